@@ -1,0 +1,103 @@
+"""JSON Lines and JSON documents, streamed as records."""
+
+import json
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any, TextIO
+
+import ijson
+
+from annotation.errors import InputError
+from annotation.files.text import open_text, read_lines
+
+MAX_DEPTH = 100
+_CHUNK = 2**16
+
+
+class _Utf8Reader:
+    """Hands decoded text to ijson, which wants UTF-8 bytes."""
+
+    def __init__(self, text: TextIO) -> None:
+        self._text = text
+
+    def read(self, size: int = -1) -> bytes:
+        return self._text.read(size).encode("utf-8")
+
+
+def _start(path: Path) -> str:
+    with open_text(path) as text:
+        return text.read(_CHUNK).lstrip()
+
+
+def looks_like_json(path: Path) -> bool:
+    """Whether the content starts as a JSON object, or as a list of objects or lists."""
+    start = _start(path)
+    following = start[1:].lstrip()[:1]
+    return (start[:1] == "{" and following in '"}') or (start[:1] == "[" and following in "{[]")
+
+
+def read_json_records(path: Path) -> Iterator[tuple[int, Any]]:
+    """Number and value of each line of JSON Lines, or of each member of a top-level list."""
+    start = _start(path)
+    if start.startswith("["):
+        yield from enumerate(_list_members(path, start), 1)
+    elif _is_json_lines(path):
+        for number, line in enumerate(read_lines(path), 1):
+            if line.strip():
+                yield number, _parse(line, path, number)
+    else:
+        yield 1, read_json(path)
+
+
+def read_json(path: Path) -> Any:
+    """One whole JSON document."""
+    with open_text(path) as text:
+        return _parse(text.read(), path, 1)
+
+
+def _is_json_lines(path: Path) -> bool:
+    lines = list(islice((line.strip() for line in read_lines(path) if line.strip()), 2))
+    return len(lines) == 2 and lines[0] != "{" and lines[1].startswith("{") and not lines[0].endswith("[")
+
+
+def _parse(text: str, path: Path, first_line: int) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        place = f"line {first_line + error.lineno - 1}, column {error.colno}"
+        raise InputError(
+            f"not valid JSON ({error.msg})", file=path, place=place, fix="Mend it or export again."
+        ) from None
+    except (RecursionError, ValueError):
+        raise _too_deep(path, f"line {first_line}") from None
+
+
+def _too_deep(path: Path, place: str) -> InputError:
+    cause = f"the JSON is nested more than {MAX_DEPTH} levels deep, or holds an endless number"
+    return InputError(cause, file=path, place=place, fix="Check that this is the right file.")
+
+
+def _list_members(path: Path, start: str) -> Iterator[Any]:
+    count = 0
+    try:
+        depth = 0
+        for event, _ in ijson.basic_parse(start.encode("utf-8")):
+            depth += event.startswith("start_") - event.startswith("end_")
+            if depth > MAX_DEPTH:
+                raise _too_deep(path, "the first records")
+    except ijson.JSONError:
+        pass  # the sample ends mid-document; real faults are reported below, with their place
+    with open_text(path) as text:
+        try:
+            for member in ijson.items(_Utf8Reader(text), "item", use_float=True):
+                count += 1
+                yield member
+        except ijson.JSONError as error:
+            detail = str(error).splitlines()[0].strip()
+            raise InputError(
+                f"the JSON is damaged or cut short ({detail})",
+                file=path,
+                place=f"after record {count}",
+                fix="Export or copy it again.",
+            ) from None

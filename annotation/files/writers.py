@@ -1,0 +1,60 @@
+"""Streaming a table to Parquet, CSV, TSV or JSON Lines."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from annotation.errors import InputError
+from annotation.files.atomic import atomic_file
+
+_FORMULA = re.compile(r"[=+\-@\t\r]")
+_HARMLESS = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|-+")
+_BATCH_ROWS = 20_000
+
+
+def spreadsheet_safe(value: Any) -> Any:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    if isinstance(value, str) and _FORMULA.match(value) and not _HARMLESS.fullmatch(value):
+        return f"'{value}"
+    return value
+
+
+def write_table(path: str | Path, columns: Mapping[str, type], rows: Iterable[Sequence[Any]]) -> int:
+    """Write rows in the format that the extension names, and return how many. Columns are str, int, float or bool."""
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if suffix not in (".parquet", ".csv", ".tsv", ".jsonl") or path.is_dir():
+        raise InputError("this is no table's name", file=path, fix="End it in .parquet, .csv, .tsv or .jsonl.")
+    with atomic_file(path) as partial:
+        if suffix == ".parquet":
+            return _write_parquet(partial, columns, rows)
+        count = 0
+        with partial.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file, delimiter="\t" if suffix == ".tsv" else ",")
+            if suffix != ".jsonl":
+                writer.writerow(map(spreadsheet_safe, columns))
+            for row in rows:
+                count += 1
+                if suffix == ".jsonl":
+                    file.write(json.dumps(dict(zip(columns, row, strict=True)), ensure_ascii=False) + "\n")
+                else:
+                    writer.writerow(map(spreadsheet_safe, row))
+        return count
+
+
+def _write_parquet(path: Path, columns: Mapping[str, type], rows: Iterable[Sequence[Any]]) -> int:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    types = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+    schema = pa.schema([(name, types[kind]) for name, kind in columns.items()])
+    count, remaining = 0, iter(rows)
+    with pq.ParquetWriter(path, schema, compression="zstd") as writer:
+        while batch := list(islice(remaining, _BATCH_ROWS)):
+            writer.write_table(pa.table([list(column) for column in zip(*batch, strict=True)], schema=schema))
+            count += len(batch)
+    return count

@@ -1,0 +1,118 @@
+"""What all commands share: options, printing, progress bars and exit statuses."""
+
+import errno
+import io
+import json
+import os
+import re
+import shlex
+import sqlite3
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from annotation.errors import ToolkitError
+from corpus_builder.progress import Progress
+
+WorkspaceOption = Annotated[Path, typer.Option("--workspace", "-w", help="The workspace folder.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
+HERE = Path()
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def new_app(help: str | None = None) -> typer.Typer:
+    """A command group with the toolkit's conventions."""
+    return typer.Typer(
+        help=help,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+
+
+def say(text: str = "") -> None:
+    """Print a result. Text from files and the web cannot steer the terminal."""
+    print(_CONTROL.sub("\ufffd", text), flush=True)
+
+
+def warn(text: str) -> None:
+    """Print on standard error."""
+    print(_CONTROL.sub("\ufffd", text), file=sys.stderr, flush=True)
+
+
+def say_json(value: Any) -> None:
+    print(json.dumps(value, ensure_ascii=False, indent=2, allow_nan=False, default=str))
+
+
+def say_table(header: Sequence[str] | None, rows: Iterable[Sequence[Any]]) -> None:
+    """Print aligned columns: the first to the left, the others to the right."""
+
+    def show(cell: Any) -> str:
+        return "-" if cell is None else f"{cell:,}" if type(cell) is int else str(cell)
+
+    lines = [[show(cell) for cell in row] for row in ([header, *rows] if header else rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for first, *rest in lines:
+        say("  " + "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]).rstrip())
+
+
+def quoted(value: str | Path) -> str:
+    """A path or name as the user's shell needs it."""
+    text = str(value)
+    return (f'"{text}"' if " " in text else text) if os.name == "nt" else shlex.quote(text)
+
+
+def next_step(text: str, *, as_json: bool = False) -> None:
+    """End a command by naming the next step, on standard error if standard output is JSON."""
+    (warn if as_json else say)(f"\nNext: {text}")
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """Progress on standard error: bars on a terminal, and a line now and then in a log."""
+    from corpus_builder.cli.bars import Bars
+
+    bars = Bars()
+    try:
+        yield bars
+    finally:
+        bars.close()
+
+
+def run_app(app: typer.Typer) -> None:
+    """Run a command line, turning expected failures into a message and an exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    again = "Nothing is lost: run the same command again to continue."
+    try:
+        app()
+    except SystemExit as stop:
+        if stop.code != 130:  # typer's status for Ctrl-C
+            raise
+        _fail(f"interrupted. {again}", 1)
+    except ToolkitError as error:
+        _fail(str(error), error.exit_code)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            _fail(f"{where}the disk is full. Free some space. {again}", 1)
+        if not error.filename:
+            raise
+        _fail(f"{where}{error.strerror}. Check the path and its permissions.", 2)
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_ERROR:  # a fault in our SQL, not in the user's machine
+            raise
+        _fail(f"the workspace's database cannot be used ({error}). Check the disk and its permissions. {again}", 1)
+
+
+def _fail(message: str, status: int) -> None:
+    warn(f"Error: {message}")
+    sys.exit(status)

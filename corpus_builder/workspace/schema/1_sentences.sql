@@ -1,0 +1,17 @@
+-- A row for each input line, in reading order.
+CREATE TABLE sentences (
+    position     INTEGER PRIMARY KEY,
+    sentence_id  TEXT NOT NULL,
+    source       TEXT NOT NULL,
+    line         INTEGER NOT NULL,
+    sentence     TEXT NOT NULL,  -- as given
+    headline     TEXT,
+    extra        TEXT,           -- JSON object of the source's other columns
+    image_urls   TEXT,           -- JSON list of the article's own images
+    -- Set on reading: pending, duplicate, unusable. Set by the crawl: ready, too_few, no_results, retry.
+    status       TEXT NOT NULL,
+    reason       TEXT,
+    duplicate_of TEXT            -- "source:line" of the first occurrence
+);
+CREATE UNIQUE INDEX first_sentences ON sentences (sentence_id) WHERE duplicate_of IS NULL;
+CREATE INDEX sentences_by_status ON sentences (status);

@@ -1,0 +1,85 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support import network_guard
+
+network_guard.install()
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [str(Path(__file__).parent / "support" / "child_site"), os.environ.get("PYTHONPATH")])
+)
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_DATASETS_OFFLINE"] = "1"
+for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    os.environ.setdefault(name, "1")
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+FULL = os.environ.get("CORPUS_BUILDER_TEST_FULL") == "1"
+CHROMIUM_FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+    "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+]
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "full: needs a large download or minutes; set CORPUS_BUILDER_TEST_FULL=1")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("full") and not FULL:
+        pytest.skip("part of the full suite: set CORPUS_BUILDER_TEST_FULL=1, or run .ci/run")
+
+
+def _fail_skips(report):
+    if report.skipped and os.environ.get("CORPUS_BUILDER_TEST_NO_SKIPS") == "1":
+        report.outcome = "failed"
+        report.longrepr = f"a skipped test is a failure here: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_skips((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_skips((yield))
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of third-party corpora and pictures, which the project may not ship."""
+    folder = os.environ.get("CORPUS_BUILDER_TEST_DATA")
+    if not folder:
+        pytest.skip("needs third-party data: set CORPUS_BUILDER_TEST_DATA")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium that can resolve no outside name."""
+    playwright = pytest.importorskip("playwright.sync_api", reason="needs `uv sync --group full`")
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not chromium:
+        pytest.skip("needs Chromium on PATH")
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    from corpus_builder.workspace import Workspace
+
+    with Workspace(tmp_path / "workspace", create=True) as workspace:
+        yield workspace
