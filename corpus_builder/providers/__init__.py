@@ -1,0 +1,1 @@
+"""Image search: the embedded index and the web providers."""
