@@ -1,0 +1,1 @@
+"""Label Studio: its exports, its API and its server."""

@@ -1,0 +1,21 @@
+"""Why a task was handed out. Only votes enter agreement."""
+
+ROLES = ("vote", "check", "adjudication", "audit", "training")
+ORIGINS = ("human", "simulated", "model")
+
+
+def mark_role(digest: str, role: str) -> str:
+    """An assignment id: a digest plus one hex digit from which the toolkit, but no annotator, reads the role.
+
+    Check items thus stay unmarked, and an exported file still gives the workspace's agreement.
+    """
+    return f"{digest}{(int(digest[-1], 16) + ROLES.index(role)) % 16:x}"
+
+
+def role_of(assignment_id: str) -> str:
+    """The role in an assignment id. An id from elsewhere is a vote."""
+    try:
+        index = (int(assignment_id[16], 16) - int(assignment_id[15], 16)) % 16
+        return ROLES[index] if len(assignment_id) == 17 else "vote"
+    except (ValueError, IndexError):
+        return "vote"
