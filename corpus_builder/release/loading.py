@@ -1,0 +1,189 @@
+"""Reading a release, lazily."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from annotation.errors import InputError, suggest
+from corpus_builder.release.columns import Column, arrow_schema
+from corpus_builder.release.manifest import MANIFEST_FILE, SPLITS, Shard, read_manifest
+from corpus_builder.release.mmss_layout import LAYOUT_COLUMNS, LayoutReader, find_layout
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_RECOPY = "Copy the release again; `corpus-builder verify` checks a copy."
+
+
+class _Reader(Protocol):
+    def __len__(self) -> int: ...
+    def tables(self, columns: list[str]) -> Iterator[pa.Table]: ...
+    def row(self, index: int, columns: list[str]) -> dict[str, Any]: ...
+
+
+@dataclass(frozen=True, repr=False)
+class Split:
+    """One split of one table. Nothing is read until it is asked for, and then only the selected columns."""
+
+    config: str
+    name: str
+    language: str | None  # the original MMSS layout does not state it
+    _reader: _Reader
+    _selected: tuple[Column, ...]
+    _omitted: tuple[str, ...] = ()  # what a stand-off release leaves out
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the selected columns."""
+        return [column.name for column in self._selected]
+
+    def select(self, *columns: str) -> Split:
+        """The same rows with these columns alone."""
+        known = {column.name: column for column in self._selected}
+        for name in columns:
+            if name in self._omitted:
+                cause = f"a stand-off release has no {name!r} column"
+                raise InputError(cause, fix="Rebuild the corpus with `corpus-builder rehydrate`.")
+            if name not in known:
+                raise InputError(f"{self.config} has no column {name!r}", fix=suggest(name, known))
+        return replace(self, _selected=tuple(known[name] for name in dict.fromkeys(columns)))
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        """Each row as it is stored: a picture is `{"bytes", "path"}`."""
+        for table in self._reader.tables(self.columns):
+            yield from table.to_pylist()
+
+    def column(self, name: str) -> list[Any]:
+        """Every value of one column, as it is stored."""
+        return [row[name] for row in self.select(name).rows()]
+
+    def to_arrow(self) -> pa.Table:
+        """The whole split in memory."""
+        schema = arrow_schema(self._selected)
+        return pa.concat_tables([schema.empty_table(), *self._reader.tables(self.columns)])
+
+    def to_pandas(self) -> pd.DataFrame:
+        """The whole split in memory, with pictures as `{"bytes", "path"}`."""
+        frame: pd.DataFrame = self.to_arrow().to_pandas()
+        return frame
+
+    def __len__(self) -> int:
+        return len(self._reader)
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        """Each row, with its picture as an upright RGB image."""
+        return map(self._decoded, self.rows())
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        if isinstance(index, str | slice):
+            raise TypeError("a split is indexed by row number; use .column(name) for a column")
+        if not -len(self) <= index < len(self):
+            raise IndexError(f"{self.name} has {len(self)} rows, and no row {index}")
+        return self._decoded(self._reader.row(index % len(self), self.columns))
+
+    def __repr__(self) -> str:
+        return f"Split({self.config}/{self.name}: {len(self):,} rows of {', '.join(self.columns)})"
+
+    def _decoded(self, row: dict[str, Any]) -> dict[str, Any]:
+        for column in self._selected:
+            if column.type == "image" and (stored := row[column.name]):
+                from corpus_builder.release.pictures import open_picture
+
+                row[column.name] = open_picture(stored["bytes"], stored["path"])
+        return row
+
+
+@dataclass(frozen=True)
+class _ShardReader:
+    root: Path
+    shards: list[Shard]
+
+    def __len__(self) -> int:
+        return sum(shard.rows for shard in self.shards)
+
+    def tables(self, columns: list[str]) -> Iterator[pa.Table]:
+        for shard in self.shards:
+            with self._open(shard) as file:
+                for group in range(file.num_row_groups):
+                    yield file.read_row_group(group, columns, use_threads=False).select(columns)
+
+    def row(self, index: int, columns: list[str]) -> dict[str, Any]:
+        groups, starts = self._groups
+        position = bisect_right(starts, index) - 1
+        shard, group = groups[position]
+        with self._open(shard) as file:
+            table = file.read_row_group(group, columns, use_threads=False).select(columns)
+        return dict(table.slice(index - starts[position], 1).to_pylist()[0])
+
+    @cached_property
+    def _groups(self) -> tuple[list[tuple[Shard, int]], list[int]]:
+        """Each row group, and the number of its first row."""
+        groups, sizes = [], []
+        for shard in self.shards:
+            with self._open(shard) as file:
+                groups += [(shard, group) for group in range(file.num_row_groups)]
+                sizes += [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
+        return groups, [0, *accumulate(sizes)]
+
+    @contextmanager
+    def _open(self, shard: Shard) -> Iterator[pq.ParquetFile]:
+        path = self.root / shard.path
+        if not path.is_file():
+            raise InputError("this shard is missing", file=path, fix=_RECOPY)
+        try:
+            with pq.ParquetFile(path) as file:
+                if file.metadata.num_rows != shard.rows:
+                    cause = f"the shard has {file.metadata.num_rows:,} rows, and the manifest says {shard.rows:,}"
+                    raise InputError(cause, file=path, fix=_RECOPY)
+                yield file
+        except (pa.ArrowException, OSError, KeyError, UnicodeDecodeError) as error:
+            raise InputError(f"the shard is damaged ({error})", file=path, fix=_RECOPY) from None
+
+
+def is_corpus(path: str | Path) -> bool:
+    """Whether `load` reads this folder: a release, or the original MMSS layout."""
+    return (Path(path) / MANIFEST_FILE).is_file() or find_layout(Path(path)) is not None
+
+
+def load(
+    directory: str | Path, split: str, *, config: str | None = None, columns: Sequence[str] | None = None
+) -> Split:
+    """Open `train`, `dev` (or `validation`) or `test` of a release, or of a folder in the original MMSS layout.
+
+    `config` names a table other than the main one, such as `votes`. With `columns`, only those are read.
+    """
+    root = Path(directory).expanduser().absolute()
+    name = "dev" if split == "validation" else split
+    if name not in SPLITS:
+        raise InputError(f"there is no split {split!r}", fix=suggest(str(split), [*SPLITS, "validation"]))
+    if not (root / MANIFEST_FILE).exists() and (layout := find_layout(root)):
+        if config not in (None, "default", "mmss"):
+            raise InputError(f"the original MMSS layout has no config {config!r}", file=root, fix="Leave it out.")
+        opened = Split("mmss", name, None, LayoutReader(layout, name), LAYOUT_COLUMNS)
+    else:
+        opened = _open_release(root, name, config)
+    if columns is None:
+        return opened
+    return opened.select(columns) if isinstance(columns, str) else opened.select(*columns)
+
+
+def _open_release(root: Path, split: str, wanted: str | None) -> Split:
+    manifest = read_manifest(root)
+    name = manifest.config_name(wanted, root)
+    config = manifest.configs[name]
+    shards = next((shards for known, shards in config.splits.items() if known == split), None)
+    if shards is None:
+        raise InputError(f"{name} is not divided into splits", file=root, fix='All its rows are under "train".')
+    present = tuple(config.present(manifest.standoff))
+    omitted = tuple(column.name for column in config.columns if column not in present)
+    return Split(name, split, manifest.language, _ShardReader(root, shards), present, omitted)

@@ -1,0 +1,101 @@
+"""Writing a table as Parquet shards, a row at a time."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from corpus_builder.release.columns import Column, arrow_schema
+from corpus_builder.release.manifest import Shard
+
+Row = dict[str, Any]
+
+SHARD_BYTES = 500 * 10**6  # the default of `datasets`
+GROUP_BYTES = 32 * 10**6
+GROUP_ROWS = 10_000
+GROUP_ROWS_WITH_IMAGES = 100  # a viewer reads a whole row group to show one row
+
+
+def config_folder(config: str) -> str:
+    """Where a config's shards are, inside a release."""
+    return "data" if config == "mmss" else f"data/{config}"
+
+
+def write_config(
+    root: Path, config: str, columns: Sequence[Column], splits: Sequence[str], rows: Iterable[tuple[str, Row]]
+) -> dict[Any, list[Shard]]:
+    """Write each row into its split. An empty split gets one shard without rows."""
+    with ExitStack() as stack:
+        folder = config_folder(config)
+        writers = {split: stack.enter_context(closing(_Writer(root, folder, split, columns))) for split in splits}
+        for split, row in rows:
+            writers[split].add(row)
+        return {split: writer.finish() for split, writer in writers.items()}
+
+
+class _Writer:
+    """The shards of one split. Their names hold their number, so they are named last."""
+
+    def __init__(self, root: Path, folder: str, split: str, columns: Sequence[Column]) -> None:
+        (root / folder).mkdir(parents=True, exist_ok=True)
+        self._root, self._stem = root, f"{folder}/{split}"
+        self._schema = arrow_schema(columns)
+        self._images = [column.name for column in columns if column.type == "image"]
+        self._group_rows = GROUP_ROWS_WITH_IMAGES if self._images else GROUP_ROWS
+        self._rows: list[Mapping[str, Any]] = []
+        self._counts: list[int] = []
+        self._buffered = self._written = 0
+        self._file = self._open()
+
+    def add(self, row: Mapping[str, Any]) -> None:
+        self._rows.append(row)
+        self._buffered += sum(len(row[name]["bytes"]) for name in self._images if row.get(name))
+        if len(self._rows) >= self._group_rows or self._buffered >= GROUP_BYTES:
+            self._flush()
+
+    def finish(self) -> list[Shard]:
+        self._flush()
+        self.close()
+        shards = []
+        for number, rows in enumerate(self._counts):
+            path = f"{self._stem}-{number:05}-of-{len(self._counts):05}.parquet"
+            size = (self._root / f"{self._stem}-{number}").rename(self._root / path).stat().st_size
+            shards.append(Shard(path=path, rows=rows, bytes=size))
+        return shards
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _open(self) -> pq.ParquetWriter:
+        path = self._root / f"{self._stem}-{len(self._counts)}"
+        self._counts.append(0)
+        self._written = 0
+        # Pictures are compressed already. Every column that is not named here is stored plainly.
+        leaves = [
+            f"{field.name}.list.element" if pa.types.is_list(field.type) else field.name
+            for field in self._schema
+            if field.name not in self._images
+        ]
+        return pq.ParquetWriter(
+            path,
+            self._schema,
+            compression=dict.fromkeys(leaves, "zstd"),
+            use_dictionary=leaves,
+            write_statistics=leaves,
+            write_page_index=True,
+        )
+
+    def _flush(self) -> None:
+        if not self._rows:
+            return
+        group = pa.Table.from_pylist(self._rows, self._schema)
+        if self._written and self._written + group.nbytes > SHARD_BYTES:
+            self.close()
+            self._file = self._open()
+        self._file.write_table(group)
+        self._counts[-1] += len(group)
+        self._written += group.nbytes
+        self._rows, self._buffered = [], 0

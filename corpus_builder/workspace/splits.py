@@ -1,0 +1,52 @@
+"""What releases have fixed for good: splits and pseudonyms."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from corpus_builder.workspace.folder import Workspace
+
+
+def stored_split(workspace: Workspace, split: str, config: str = "mmss") -> set[str]:
+    """The ids that releases have put in a split. For mmss, they are sentence ids."""
+    rows = workspace._db.execute("SELECT sample_id FROM splits WHERE config = ? AND split = ?", (config, split))
+    return {row[0] for row in rows}
+
+
+def stored_plan(workspace: Workspace, config: str) -> dict[str, Any] | None:
+    """The method, seed and sizes of a table that has been released."""
+    row = workspace._db.execute(
+        "SELECT method, seed, dev, test FROM split_plans WHERE config = ?", (config,)
+    ).fetchone()
+    return dict(row) if row else None
+
+
+def stored_samples(workspace: Workspace, config: str) -> Iterator[tuple[str, str, Any]]:
+    """The id, split and ties of each sample that was ever released."""
+    for row in workspace._db.execute("SELECT sample_id, split, ties FROM splits WHERE config = ?", (config,)):
+        yield row[0], row[1], json.loads(row[2])
+
+
+def store_splits(
+    workspace: Workspace, config: str, plan: Mapping[str, Any], samples: Iterable[tuple[str, str, Any]], *, anew: bool
+) -> None:
+    """Record a release's samples as `stored_samples` gives them. With `anew`, forget earlier releases."""
+    db = workspace._db
+    with workspace.transaction():
+        if anew:
+            db.execute("DELETE FROM splits WHERE config = ?", (config,))
+        db.execute("REPLACE INTO split_plans VALUES (:config, :method, :seed, :dev, :test)", {"config": config, **plan})
+        db.executemany(
+            "INSERT INTO splits VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET ties = excluded.ties",
+            ((config, id, split, json.dumps(ties, ensure_ascii=False)) for id, split, ties in samples),
+        )
+
+
+def stored_pseudonyms(workspace: Workspace) -> dict[str, str]:
+    """Each annotator's name in releases."""
+    return {row[0]: row[1] for row in workspace._db.execute("SELECT annotator, pseudonym FROM pseudonyms")}
+
+
+def store_pseudonyms(workspace: Workspace, pseudonyms: Mapping[str, str]) -> None:
+    with workspace.transaction():
+        workspace._db.executemany("INSERT OR IGNORE INTO pseudonyms VALUES (?, ?)", sorted(pseudonyms.items()))
