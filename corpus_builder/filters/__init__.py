@@ -1,0 +1,1 @@
+"""Measuring pictures, and deciding from the measurements which candidates an annotator sees."""

@@ -1,0 +1,104 @@
+"""Storing the filters' evidence: measurements, repeated files and the model's results."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from corpus_builder.filters.evidence import Evidence
+from corpus_builder.workspace.folder import Workspace
+from corpus_builder.workspace.verdicts import evidence_of, mark_image_stale, mark_stale, paged
+
+_LACKS_PLUGIN = """EXISTS (SELECT 1 FROM json_each(:plugins) AS wanted
+    WHERE wanted.value NOT IN (SELECT key FROM json_each(measurements, '$.plugins')))"""
+_UNSEEN = "NOT EXISTS (SELECT 1 FROM model_images AS m WHERE m.sha256 = images.sha256 AND model = :model)"
+
+
+def _images_where(workspace: Workspace, condition: str, **values: Any) -> tuple[int, Iterator[sqlite3.Row]]:
+    count = workspace._db.execute(f"SELECT count(*) FROM images WHERE {condition}", values).fetchone()[0]
+    query = f"SELECT sha256, measurements FROM images WHERE sha256 > :after AND {condition} ORDER BY sha256"
+    return count, (row for page in paged(workspace, query, **values) for row in page)
+
+
+def unmeasured_images(workspace: Workspace, plugins: Sequence[str]) -> tuple[int, Iterator[tuple[str, dict[str, Any]]]]:
+    """How many images lack a measurement, and each with those that it has."""
+    condition = _LACKS_PLUGIN if plugins else "measurements IS NULL"
+    count, rows = _images_where(workspace, condition, plugins=json.dumps(plugins))
+    return count, ((row[0], json.loads(row[1] or "{}")) for row in rows)
+
+
+def set_measurements(workspace: Workspace, sha256: str, measurements: dict[str, Any]) -> None:
+    workspace._db.execute("UPDATE images SET measurements = ? WHERE sha256 = ?", (json.dumps(measurements), sha256))
+    mark_image_stale(workspace, sha256)
+
+
+def measured_images(workspace: Workspace, model: str) -> Iterator[Evidence]:
+    query = """
+        SELECT i.*, (SELECT opinion FROM model_images WHERE sha256 = i.sha256 AND model = ?) AS opinion
+        FROM images AS i WHERE measurements IS NOT NULL ORDER BY sha256
+    """
+    return map(evidence_of, workspace._db.execute(query, (model,)))
+
+
+def images_at_many_urls(workspace: Workspace, least: int) -> Iterator[str]:
+    query = """
+        SELECT sha256 FROM (
+            SELECT sha256 FROM candidates WHERE sha256 IS NOT NULL GROUP BY sha256 HAVING count(*) >= :least
+        ) AS used WHERE (SELECT count(DISTINCT url) FROM candidates WHERE sha256 = used.sha256) >= :least
+    """
+    return (row[0] for row in workspace._db.execute(query, {"least": least}))
+
+
+def uses_of(workspace: Workspace, sha256: str) -> Iterator[tuple[str, str]]:
+    """(URL, sentence) for each time that an image was found, in an order that the downloads do not affect."""
+    query = """
+        SELECT url, sentence FROM candidates AS c JOIN sentences AS s USING (sentence_id)
+        WHERE c.sha256 = ? AND s.duplicate_of IS NULL ORDER BY c.sentence_id, c.rank
+    """
+    return ((row[0], row[1]) for row in workspace._db.execute(query, (sha256,)))
+
+
+def repeated_images(workspace: Workspace) -> dict[tuple[str, str], int]:
+    """(SHA-256, host) to the number of paths."""
+    return {(row[0], row[1]): row[2] for row in workspace._db.execute("SELECT * FROM repeated_images")}
+
+
+def set_repeats(workspace: Workspace, repeats: Mapping[tuple[str, str], int]) -> None:
+    for (sha256, host), paths in repeats.items():
+        workspace._db.execute("INSERT OR REPLACE INTO repeated_images VALUES (?, ?, ?)", (sha256, host, paths))
+        mark_image_stale(workspace, sha256)
+
+
+def unseen_images(workspace: Workspace, model: str) -> tuple[int, Iterator[tuple[str, dict[str, Any]]]]:
+    """How many measured images the model has not seen, and each with its measurements."""
+    count, rows = _images_where(workspace, f"measurements IS NOT NULL AND {_UNSEEN}", model=model)
+    return count, ((row[0], json.loads(row[1])) for row in rows)
+
+
+def set_model_image(workspace: Workspace, sha256: str, model: str, opinion: dict[str, float], vector: bytes) -> None:
+    workspace._db.execute("INSERT INTO model_images VALUES (?, ?, ?, ?)", (sha256, model, json.dumps(opinion), vector))
+    mark_image_stale(workspace, sha256)
+
+
+def unscored_sentences(workspace: Workspace, model: str) -> Iterator[tuple[str, str]]:
+    """(id, sentence) where a picture that the model has seen has no score against the sentence."""
+    query = """
+        SELECT sentence_id, sentence FROM sentences AS s
+        WHERE duplicate_of IS NULL AND sentence_id > :after AND EXISTS (
+            SELECT 1 FROM candidates AS c JOIN model_images AS m ON m.sha256 = c.sha256 AND m.model = :model
+            WHERE c.sentence_id = s.sentence_id AND NOT EXISTS (
+                SELECT 1 FROM model_fits WHERE sentence_id = s.sentence_id AND sha256 = c.sha256 AND model = :model))
+        ORDER BY sentence_id
+    """
+    return ((row[0], row[1]) for page in paged(workspace, query, model=model) for row in page)
+
+
+def vectors_of(workspace: Workspace, sentence_id: str, model: str) -> dict[str, bytes]:
+    query = "SELECT sha256, vector FROM candidates JOIN model_images USING (sha256) WHERE sentence_id = ? AND model = ?"
+    return dict(workspace._db.execute(query, (sentence_id, model)).fetchall())
+
+
+def set_fits(workspace: Workspace, sentence_id: str, model: str, fits: Mapping[str, float]) -> None:
+    rows = [(sentence_id, sha256, model, fit) for sha256, fit in fits.items()]
+    workspace._db.executemany("INSERT OR IGNORE INTO model_fits VALUES (?, ?, ?, ?)", rows)
+    mark_stale(workspace, sentence_id)
