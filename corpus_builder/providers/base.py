@@ -71,6 +71,8 @@ class Provider(ABC):
     #: Why the user must confirm a permission before any request, if the provider's terms require one.
     terms: ClassVar[str | None] = None
     limits: Limits = Limits(per_minute=60)
+    #: Told to the user with the time estimate: how to go faster, or what it costs.
+    advice: str = ""
 
     def __init__(self, context: Context) -> None:
         """Check keys and settings here, raising `InputError`, but send nothing yet."""

@@ -36,6 +36,9 @@ class SearchSettings(Section):
     max_requests: int = Field(
         8, ge=1, le=100, description="The most web requests spent on one sentence, over all its queries and pages."
     )
+    min_query_words: int = Field(
+        2, ge=1, le=4, description="Where every word must match, queries are relaxed from four words down to this."
+    )
     max_failures: int = Field(
         3, ge=1, le=100, description="Blocked or unrecognised answers in a row that stop the run."
     )

@@ -1,0 +1,110 @@
+"""Building the full-text index of a table, once for each content and language."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import Stemmer
+import tantivy
+
+from annotation.errors import InputError, UnfinishedError
+from annotation.files.atomic import atomic_folder
+from annotation.files.text import open_bytes
+from corpus_builder.language import content_words, stems, stop_words
+from corpus_builder.progress import Progress
+from corpus_builder.providers.index_table import IndexRow, IndexTable
+from corpus_builder.workspace import Workspace
+from corpus_builder.workspace.grouping import group_on_disk
+
+TERMS, RECORD = "terms", "record"
+_LAYOUT = 1  # raise this when an old index would give other results
+# A ceiling, not an allocation. One writer thread and one large segment number the images in the table's order,
+# and those numbers break ties.
+_WRITER_BYTES = 1_000_000_000
+_LONGEST_TITLE = 500
+_PROGRESS_STEP = 1000
+
+
+def index_terms(text: str, language: str) -> list[str]:
+    """What captions and queries are matched on."""
+    return stems(content_words(text, language), language)
+
+
+def ensure_index(workspace: Workspace, table: Path, progress: Progress) -> Path:
+    """The folder of the table's index, which is built if need be. It replaces the index of any other table."""
+    language = workspace.settings.language
+    folder = workspace.root / "index" / _fingerprint(table, language)
+    if not _is_readable(folder):
+        with workspace.lock("build of the search index"):
+            with atomic_folder(folder) as partial:
+                _build(table, partial, language, progress)
+            for other in folder.parent.iterdir():
+                if other != folder:
+                    shutil.rmtree(other, ignore_errors=True)
+    return folder
+
+
+def _fingerprint(table: Path, language: str) -> str:
+    analysis = [_LAYOUT, language, Stemmer.version(), sorted(stop_words(language))]
+    digest = hashlib.sha256(json.dumps(analysis).encode())
+    with open_bytes(table) as content:
+        while chunk := content.read(2**20):
+            digest.update(chunk)
+    return digest.hexdigest()[:16]
+
+
+def _is_readable(folder: Path) -> bool:
+    try:
+        return bool(tantivy.Index.open(str(folder)).searcher().num_docs)
+    except (ValueError, OSError):  # missing, damaged, or in the format of another tantivy
+        return False
+
+
+def _build(path: Path, folder: Path, language: str, progress: Progress) -> None:
+    table = IndexTable(path)
+    progress.start(f"Reading {path.name}")
+    groups = group_on_disk(_keyed_rows(table, progress), folder / "rows.sqlite")
+    schema = tantivy.SchemaBuilder()
+    schema.add_text_field(TERMS, tokenizer_name="whitespace", index_option="freq")
+    schema.add_bytes_field(RECORD, stored=True)
+    images = 0
+    try:
+        writer = tantivy.Index(schema.build(), path=str(folder)).writer(_WRITER_BYTES, num_threads=1)
+        for group in groups:
+            if document := _document([IndexRow(*json.loads(row)) for row in group], language):
+                writer.add_document(document)
+                images += 1
+                if images == 1:
+                    progress.start(f"Indexing {path.name}")
+                progress.advance()
+        writer.commit()
+        writer.wait_merging_threads()
+    except ValueError as error:  # tantivy's one error type, also for a full disk
+        raise UnfinishedError(f"the search index could not be written ({error}). Check the disk's space.") from None
+    for note in table.notes:
+        progress.note(note)
+    if not images:
+        raise InputError("no row has both an image and a caption with words", file=path, fix="Check its columns.")
+
+
+def _keyed_rows(table: IndexTable, progress: Progress) -> Iterator[tuple[str, str]]:
+    for count, row in enumerate(table.rows(), 1):
+        if count % _PROGRESS_STEP == 0:
+            progress.advance(_PROGRESS_STEP)
+        yield row.image, json.dumps(row)
+
+
+def _document(rows: list[IndexRow], language: str) -> tantivy.Document | None:
+    """One image: all its captions are searched, and each other column has its first value."""
+    terms = index_terms(" ".join(row.caption for row in rows), language)
+    if not terms:
+        return None
+    merged = (
+        rows[0] if len(rows) == 1 else IndexRow(*(next(filter(None, cells), "") for cells in zip(*rows, strict=True)))
+    )
+    document = tantivy.Document()
+    document.add_text(TERMS, " ".join(terms))
+    document.add_bytes(RECORD, json.dumps([merged.caption[:_LONGEST_TITLE], *merged[1:]]).encode())
+    return document

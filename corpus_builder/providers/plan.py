@@ -1,0 +1,139 @@
+"""From settings and flags to a search that can be opened, here or in a worker."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from annotation.errors import InputError
+from annotation.plugins import load_plugin
+from corpus_builder.progress import SILENT, Progress
+from corpus_builder.providers.base import Context, Limits, Provider
+from corpus_builder.providers.gate import DAY_SECONDS, Gate, duration
+from corpus_builder.providers.index import CaptionIndex
+from corpus_builder.providers.index_build import ensure_index
+from corpus_builder.providers.searcher import ARTICLE, Searcher
+from corpus_builder.settings.search import SearchSettings
+from corpus_builder.workspace import Workspace
+
+ENTRY_POINTS = "corpus_builder.providers"
+BUILT_IN = {
+    name: f"corpus_builder.providers.{name}:{name.title()}"
+    for name in ("commons", "openverse", "searxng", "brave", "yahoo")
+}
+INDEX, DEFAULT = "index", "commons"
+_LONG_RUN_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class SearchPlan:
+    """A checked description of a search. It can be pickled, and holds no key."""
+
+    provider: str
+    context: Context
+    root: Path
+    limits: Limits
+    advice: str = ""
+    index: Path | None = None  # the table
+    index_folder: Path | None = None
+
+    @property
+    def portable(self) -> bool:
+        """Whether any number of workers may open it. A web provider's limits hold only if it is opened once."""
+        return self.provider in (INDEX, ARTICLE)
+
+    @property
+    def concurrency(self) -> int:
+        """How many threads can usefully share one searcher."""
+        return self.limits.concurrency
+
+    def estimate(self, sentences: int) -> str | None:
+        """How long the provider's limits make a run of so many sentences, if that is long."""
+        per_minute, per_day = self.limits.per_minute, self.limits.per_day
+
+        def seconds(requests: int) -> float:
+            days, last_day = divmod(requests - 1, per_day) if per_day else (0, requests - 1)
+            paced = 60 / per_minute if per_minute else 0
+            return max(days * DAY_SECONDS + (last_day + 1) * paced, requests * paced)
+
+        most = self.context.settings.max_requests
+        if sentences < 1 or seconds(sentences * most) < _LONG_RUN_SECONDS:
+            return None
+        rates = [f"{rate:,g} {unit}" for rate, unit in ((per_minute, "a minute"), (per_day, "a day")) if rate]
+        return (
+            f"Requests to {self.provider} are limited to {' and '.join(rates)}, so searching for {sentences:,} "
+            f"sentences takes at least {duration(seconds(sentences))}, and {duration(seconds(sentences * most))} "
+            f"if each needs all of its {most} requests. {self.advice}"
+        ).strip()
+
+    def open(self) -> Searcher:
+        """Start searching. Close the searcher afterwards."""
+        if self.index and self.index_folder:
+            index = CaptionIndex(self.context, self.index_folder, self.index)
+            return Searcher(INDEX, self.index_folder.name, index, None, refills=True)
+        if self.provider == ARTICLE:
+            return Searcher(ARTICLE, ARTICLE, None, None, refills=False)
+        provider = _provider_class(self.provider)(self.context)
+        gate = Gate(self.provider, provider, self.limits, self.root)
+        # Whoever brings their own images and names no provider does not expect requests to one.
+        return Searcher(self.provider, self.provider, provider, gate, refills=bool(self.context.settings.provider))
+
+
+def prepare_search(
+    workspace: Workspace,
+    *,
+    user_agent: str,
+    index: str | Path | None = None,
+    provider: str | None = None,
+    endpoint: str | None = None,
+    have_permission: bool = False,
+    progress: Progress = SILENT,
+) -> SearchPlan:
+    """Check the choice of provider, and build the index if there is one. The keywords override `[search]`."""
+    settings = _with_flags(workspace.settings.search, index, provider, endpoint)
+    context = Context(settings, workspace.settings.language, user_agent)
+    if settings.index:
+        table = workspace.root / Path(settings.index).expanduser()
+        folder = ensure_index(workspace, table, progress)
+        return SearchPlan(INDEX, context, workspace.root, Limits(), index=table, index_folder=folder)
+    name = settings.provider or DEFAULT
+    if name == ARTICLE:
+        return SearchPlan(ARTICLE, context, workspace.root, Limits())
+    kind = _provider_class(name)
+    if kind.terms and not have_permission and name not in settings.permissions:
+        fix = f'If you have that, add --have-permission, or set permissions = ["{name}"] under [search] in corpus.toml.'
+        raise InputError(kind.terms, fix=fix)
+    adapter = kind(context)
+    adapter.close()
+    limits = replace(
+        adapter.limits,
+        per_minute=settings.requests_per_minute or adapter.limits.per_minute,
+        per_day=settings.requests_per_day or adapter.limits.per_day,
+    )
+    return SearchPlan(name, context, workspace.root, limits, adapter.advice)
+
+
+def _with_flags(
+    settings: SearchSettings, index: str | Path | None, provider: str | None, endpoint: str | None
+) -> SearchSettings:
+    if index and provider in (None, INDEX):
+        settings = settings.model_copy(update={"index": str(Path(index).expanduser().absolute()), "provider": None})
+    elif index:
+        raise InputError("--index and --provider exclude each other", fix="Give one of them.")
+    elif provider and provider != INDEX:
+        if settings.provider not in (None, provider):  # its address must not get this provider's key
+            settings = settings.model_copy(update={"endpoint": None, "requests_per_minute": None})
+        settings = settings.model_copy(update={"index": None, "provider": provider})
+    elif settings.index and settings.provider not in (None, INDEX):
+        raise InputError("both search.index and search.provider are set", file="corpus.toml", fix="Remove one.")
+    if not settings.index and INDEX in (provider, settings.provider):
+        raise InputError("the index provider needs a table", fix="Name it with --index TABLE.")
+    if endpoint and settings.index:
+        raise InputError("an index has no endpoint", fix="Give --endpoint together with --provider.")
+    return settings.override(endpoint=endpoint)
+
+
+def _provider_class(name: str) -> type[Provider]:
+    kind = load_plugin(ENTRY_POINTS, BUILT_IN, name)
+    if not (isinstance(kind, type) and issubclass(kind, Provider)):
+        cause = f"the plug-in {name!r} is not a subclass of corpus_builder.providers.Provider"
+        raise InputError(cause, fix="See docs/providers.md.")
+    return kind

@@ -1,0 +1,114 @@
+"""Walking down a sentence's ranking: its own images, then each page of each query."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from corpus_builder.providers.base import Hit, Outcome, Provider
+from corpus_builder.providers.gate import Gate
+from corpus_builder.sources.cleaning import clean_text
+
+ARTICLE = "article"
+_LONGEST_TEXT = 500
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ue000\ue001]")  # the last two mark SearXNG's highlights
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """The next hits of a sentence, or why there are none."""
+
+    outcome: Outcome
+    hits: tuple[Hit, ...]
+    provider: str
+    query: str | None
+    cursor: str | None  # where to go on; None after results or "empty" means that the ranking is exhausted
+    detail: str = ""
+
+
+class _Position(NamedTuple):
+    query: int = 0
+    start: int = 0
+    requests: int = 0
+
+
+class Searcher:
+    """An open search. It keeps no state about sentences: that is all in the cursor. Threads may share it."""
+
+    def __init__(self, name: str, ranking: str, provider: Provider | None, gate: Gate | None, *, refills: bool) -> None:
+        """Use `SearchPlan.open`. A cursor holds only for its own `ranking`. A provider without a gate is local."""
+        self._name, self._ranking, self._provider, self._gate, self._refills = name, ranking, provider, gate, refills
+
+    def next_hits(
+        self, sentence: str, cursor: str | None = None, *, wanted: int = 5, image_urls: Sequence[str] = ()
+    ) -> Step:
+        """The hits that follow `cursor`, waiting for the provider's limits as needed.
+
+        Raises `UnfinishedError` when the provider cannot be asked any more in this run.
+        """
+        ranking, *numbers = (cursor or "").rsplit(" ", 3)
+        resumed = ranking == self._ranking
+        if image_urls and not resumed:
+            following = self._cursor(_Position()) if self._provider and self._refills else None
+            return Step(Outcome.RESULTS, tuple(map(Hit, image_urls)), ARTICLE, None, following)
+        if self._provider is None:
+            return Step(Outcome.EMPTY, (), ARTICLE, None, None)
+        position = _Position(*map(int, numbers)) if resumed else _Position()
+        return self._walk(self._provider, sentence, position, max(wanted, 1))
+
+    def _walk(self, provider: Provider, sentence: str, at: _Position, wanted: int) -> Step:
+        queries = provider.queries(clean_text(sentence, provider.context.language))
+
+        def is_open(position: _Position) -> bool:
+            affordable = self._gate is None or position.requests < provider.context.settings.max_requests
+            return position.query < len(queries) and affordable
+
+        query = None
+        while is_open(at):
+            query = queries[at.query]
+            reply = (self._gate or provider).search(query, at.start, wanted)
+            if not reply.outcome.answered:
+                return Step(reply.outcome, (), self._name, query, self._cursor(at), reply.detail)
+            if reply.following is None:
+                at = _Position(at.query + 1, 0, at.requests + 1)
+            else:
+                at = _Position(at.query, reply.following, at.requests + 1)
+            if reply.hits:
+                hits = tuple(_tidy(hit, local=self._gate is None) for hit in reply.hits)
+                return Step(Outcome.RESULTS, hits, self._name, query, self._cursor(at) if is_open(at) else None)
+        return Step(Outcome.EMPTY, (), self._name, query, None)
+
+    def _cursor(self, position: _Position) -> str:
+        return " ".join(map(str, (self._ranking, *position)))
+
+    def close(self) -> None:
+        """Stop searching. Threads that wait for their turn get an `UnfinishedError`."""
+        if self._gate:
+            self._gate.close()
+        if self._provider:
+            self._provider.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _text(value: object) -> str | None:
+    if not isinstance(value, str):
+        return None
+    return _UNPRINTABLE.sub("", " ".join(value.split()))[:_LONGEST_TEXT] or None
+
+
+def _tidy(hit: Hit, *, local: bool) -> Hit:
+    """A hit that is safe to store and to link to. Only the index may name a file."""
+    page = hit.page_url if isinstance(hit.page_url, str) and re.match("(?i)https?://", hit.page_url) else None
+    return Hit(
+        _UNPRINTABLE.sub("", hit.url).strip(),
+        page and _UNPRINTABLE.sub("", page),
+        _text(hit.title),
+        _text(hit.licence),
+        _text(hit.author),
+        hit.file if local else None,
+    )

@@ -1,0 +1,8 @@
+"""Readers of the sentences that a corpus starts from."""
+
+from corpus_builder.sources.adding import AddedSentences, add_sentences
+from corpus_builder.sources.cleaning import clean_text
+from corpus_builder.sources.reading import read_sentences
+from corpus_builder.sources.records import Columns, SourceRecord
+
+__all__ = ["AddedSentences", "Columns", "SourceRecord", "add_sentences", "clean_text", "read_sentences"]

@@ -1,0 +1,161 @@
+"""Putting a source's sentences into a workspace."""
+
+import json
+import random
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import compress, islice
+from pathlib import Path
+
+from annotation.errors import InputError
+from corpus_builder.language import text_id
+from corpus_builder.progress import SILENT, Progress
+from corpus_builder.sources import identity
+from corpus_builder.sources.cleaning import why_unusable
+from corpus_builder.sources.reading import open_source
+from corpus_builder.sources.records import USUAL_COLUMNS, Columns, Source, SourceRecord
+from corpus_builder.workspace import Workspace
+from corpus_builder.workspace import sentences as store
+from corpus_builder.workspace.sentences import NewSentence, StoredSource
+
+_BATCH_ROWS = 50_000
+_BATCH_CHARACTERS = 16 * 2**20
+_PROGRESS_STEP = 1000
+
+
+@dataclass(frozen=True)
+class AddedSentences:
+    """What `add_sentences` did."""
+
+    source: str  # the name under which the rows are stored
+    lines: int  # how many lines were asked for, stored before or not
+    added: int  # new rows, including those of the next two counts
+    duplicates: int
+    unusable: int
+
+
+def add_sentences(
+    workspace: Workspace,
+    source: str | Path,
+    *,
+    headlines: str | Path | None = None,
+    limit: int | None = None,
+    sample: int | None = None,
+    columns: Columns = USUAL_COLUMNS,
+    progress: Progress = SILENT,
+) -> AddedSentences:
+    """Give a row to each line of a source that has none yet: to all, the first `limit`, or a seeded `sample`.
+
+    The lines are read and checked before the first is written.
+    """
+    _check_amounts(limit, sample)
+    opened = open_source(source, headlines, columns, workspace.settings.language)
+    with workspace.lock("loading of sentences"), store.loading_cache(workspace):
+        name, lines = _register(workspace, Path(source), opened, limit, progress)
+        chosen = _choose(lines, limit, sample, workspace.settings.seed)
+        asked = chosen.count(1)
+        for line in store.stored_lines(workspace, name, len(chosen)):
+            chosen[line - 1] = 0
+        statuses: Counter[str] = Counter()
+        if missing := chosen.count(1):
+            progress.start("Loading sentences", missing)
+            records = compress(islice(opened.records(), chosen.rindex(1) + 1), chosen)
+            for batch in _batches(records, name, workspace.settings.language):
+                statuses.update(_insert(workspace, batch))
+                progress.advance(len(batch))
+    return AddedSentences(name, asked, statuses.total(), statuses["duplicate"], statuses["unusable"])
+
+
+def _check_amounts(limit: int | None, sample: int | None) -> None:
+    if limit is not None and sample is not None:
+        raise InputError("--limit and --sample exclude each other", fix="Give one of them.")
+    for flag, amount in (("--limit", limit), ("--sample", sample)):
+        if amount is not None and amount < 1:
+            raise InputError(f"{flag} cannot be {amount}", fix="Give a number of lines, from 1 up.")
+
+
+def _register(
+    workspace: Workspace, path: Path, opened: Source, limit: int | None, progress: Progress
+) -> tuple[str, int]:
+    """Check a source and record it. Returns its name in the workspace, and how many lines were read."""
+    # A file name need not be valid Unicode, but a stored one must.
+    file_name = (path.name if path.name not in ("", "..") else path.resolve().name).encode("utf-8", "replace").decode()
+    known = store.stored_sources(workspace)
+    progress.start(f"Checking {file_name}")
+    found = identity.survey(_counted(opened.records(), progress), known, limit)
+    if not found.last_filled and found.complete:
+        raise InputError("there is no sentence in it", file=path, fix=" ".join([*opened.notes, "Check the file."]))
+    for note in opened.notes:
+        progress.note(note)
+    before = identity.recognise(file_name, found, known)
+    now = identity.describe(file_name, found, before, known)
+    if now.name != file_name:
+        why = "was added before as" if before else "differs from the earlier file of that name, so it is stored as"
+        progress.note(f"{file_name} {why} {now.name!r}")
+    if before and _brings_more(before, now):
+        for batch in _batches(islice(opened.records(), found.lines), now.name, workspace.settings.language):
+            with workspace.transaction():
+                store.fill_sentences(workspace, batch)
+    store.save_source(workspace, now)
+    return now.name, found.lines
+
+
+def _brings_more(before: StoredSource, now: StoredSource) -> bool:
+    return any(getattr(now, part) and not getattr(before, part) for part in ("headlines", "has_extra", "has_images"))
+
+
+def _counted(records: Iterable[SourceRecord], progress: Progress) -> Iterator[SourceRecord]:
+    line = 0
+    for record in records:
+        line = record.line
+        if line % _PROGRESS_STEP == 0:
+            progress.advance(_PROGRESS_STEP)
+        yield record
+    progress.advance(line % _PROGRESS_STEP)
+
+
+def _choose(lines: int, limit: int | None, sample: int | None, seed: int) -> bytearray:
+    """A 1 for each line that is asked for. A larger sample contains every smaller one of the same seed."""
+    if sample is None or sample >= lines:
+        return bytearray(b"\1") * min(lines, limit or lines)
+    import numpy as np
+
+    draws = np.fromiter(iter(random.Random(seed).random, None), dtype=float, count=lines)
+    chosen = np.zeros(lines, dtype=np.uint8)
+    chosen[np.argpartition(draws, sample)[:sample]] = 1
+    return bytearray(chosen.tobytes())
+
+
+def _batches(records: Iterable[SourceRecord], source: str, language: str) -> Iterator[list[NewSentence]]:
+    batch: list[NewSentence] = []
+    size = 0
+    for line, sentence, headline, other_columns, image_urls in records:
+        extra = json.dumps(other_columns, ensure_ascii=False) if other_columns else None
+        images = json.dumps(image_urls, ensure_ascii=False) if image_urls else None
+        reason = why_unusable(sentence, language)
+        status = "unusable" if reason else "pending"
+        batch.append(
+            NewSentence(text_id(sentence), source, line, sentence, headline, extra, images, status, reason, None)
+        )
+        size += len(sentence) + len(headline or "") + len(extra or "") + len(images or "")
+        if len(batch) == _BATCH_ROWS or size > _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _insert(workspace: Workspace, batch: list[NewSentence]) -> list[str]:
+    """Store a batch with its repeats marked, and return each row's status."""
+    with workspace.transaction():
+        first = store.first_occurrences(workspace, {row.sentence_id for row in batch})
+        for position, row in enumerate(batch):
+            if (original := first.get(row.sentence_id)) is None:
+                first[row.sentence_id] = f"{row.source}:{row.line}"
+            elif row.reason:  # the second blank line is blank above all
+                batch[position] = row._replace(duplicate_of=original)
+            else:
+                batch[position] = row._replace(status="duplicate", reason="repeat", duplicate_of=original)
+        store.insert_sentences(workspace, batch)
+    return [row.status for row in batch]

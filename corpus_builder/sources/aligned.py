@@ -1,0 +1,74 @@
+"""Text files with a sentence on each line, and their line-aligned headlines."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, islice, repeat
+from pathlib import Path
+
+from annotation.errors import InputError
+from annotation.files.text import read_lines
+from corpus_builder.sources.records import Source, SourceRecord
+
+# A word in the name of a sentence file, and what stands in its place in the name of the headline file.
+_SIBLING_WORDS = {
+    "article": ("title", "headline", "summary"),
+    "articles": ("titles", "headlines", "summaries"),
+    "sent": ("title",),
+    "sentence": ("title", "headline"),
+    "sentences": ("titles", "headlines"),
+    "input": ("task1_ref0", "title", "output"),
+    "src": ("tgt", "trg"),
+    "source": ("target",),
+    "document": ("summary",),
+}
+
+
+def find_headlines(path: Path) -> Path | None:
+    """The headline file beside a sentence file, if it has a usual name. Either may be gzipped."""
+    name = path.name.lower().removesuffix(".gz")
+    siblings = {file.name.lower(): file for file in path.parent.iterdir()}
+    for word in re.finditer("[a-z]+", name):
+        for other in _SIBLING_WORDS.get(word[0], ()):
+            guess = name[: word.start()] + other + name[word.end() :]
+            if found := siblings.get(guess) or siblings.get(f"{guess}.gz"):
+                return found
+    return None
+
+
+def _count(path: Path) -> tuple[int, int]:
+    """How many lines a file has, with and without the blank ones at its end."""
+    total = filled = 0
+    for total, line in enumerate(read_lines(path), 1):
+        if line and not line.isspace():
+            filled = total
+    return total, filled
+
+
+def _check_lengths(path: Path, headlines: Path) -> None:
+    (sentences, filled_sentences), (titles, filled_titles) = _count(path), _count(headlines)
+    if filled_sentences > titles or filled_titles > sentences:
+        raise InputError(
+            f"it has {sentences:,} lines, but {headlines} has {titles:,}, so the headlines cannot be matched to it",
+            file=path,
+            fix="Name the right file with --headlines, or mend the shorter one: each line needs its partner.",
+        )
+
+
+def open_aligned(path: Path, headlines: Path | None) -> Source:
+    """Open a sentence file. Files of unequal length are refused here."""
+    notes = []
+    if headlines is None:
+        headlines = find_headlines(path)
+        found = f"headlines are read from {headlines.name}" if headlines else "no headline file (see --headlines)"
+        notes.append(f"{path.name}: {found}")
+    if headlines:
+        _check_lengths(path, headlines)
+    elif all("\t" in line.strip() for line in islice(read_lines(path), 20)):
+        notes.append(f"{path.name}: each line is read as one sentence; if it is a table, give it a header row")
+
+    def records() -> Iterator[SourceRecord]:
+        titles = chain(read_lines(headlines) if headlines else (), repeat(""))
+        for line, (sentence, title) in enumerate(zip(read_lines(path), titles, strict=False), 1):
+            yield SourceRecord(line, sentence.strip(), title.strip() or None)
+
+    return Source(records, notes)
