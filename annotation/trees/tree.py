@@ -8,6 +8,10 @@ from typing import NamedTuple, Self
 EMPTY = "_"
 MAX_WORDS = 2000
 NO_SPACE = "SpaceAfter=No"
+_UNIVERSAL_TAGS = {
+    "ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM", "PART", "PRON", "PROPN", "PUNCT", "SCONJ", "SYM",
+    "VERB", "X",
+}  # fmt: skip
 
 
 class Word(NamedTuple):
@@ -99,6 +103,26 @@ class Tree:
 def letters_of(text: str) -> str:
     """A text in NFC, without its white space."""
     return "".join(unicodedata.normalize("NFC", text).split())
+
+
+def other_tags(tree: Tree) -> list[str]:
+    """The parts of speech that Universal Dependencies does not have."""
+    return [word.upos for word in tree.words if word.upos not in _UNIVERSAL_TAGS]
+
+
+def join_roots(tree: Tree) -> Tree:
+    """Attach further roots to the main one. Parsers such as MaltParser leave fragments unattached."""
+    roots = [number for number, word in enumerate(tree.words, 1) if word.head == 0]
+    if len(roots) < 2:
+        return tree
+    heads = [word.head for word in tree.words]
+    main = max(roots, key=heads.count)
+    words = list(tree.words)
+    for number in roots:
+        word = words[number - 1]
+        if number != main:
+            words[number - 1] = word._replace(head=main, deprel="dep" if word.deprel.lower() == "root" else word.deprel)
+    return replace(tree, words=tuple(words))
 
 
 def tree_fault(tree: Tree, text: str | None = None) -> str | None:

@@ -1,5 +1,215 @@
-"""Commands."""
+"""`parse`, `convert-trees` and `stats`."""
 
-from corpus_builder.cli.common import new_app
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from annotation.errors import InputError, UnfinishedError
+from corpus_builder.cli.common import (
+    HERE,
+    JsonOption,
+    WorkspaceOption,
+    new_app,
+    next_step,
+    progress_bars,
+    quoted,
+    say,
+    say_json,
+    say_table,
+    warn,
+)
+
+if TYPE_CHECKING:
+    from corpus_builder.linguistics.parsing import ParseResult
+    from corpus_builder.linguistics.statistics import ClassStatistics, PairStatistics
 
 app = new_app()
+stats = new_app("Statistics of a workspace's classes and pairs, of a file of pairs, or of a release.")
+app.add_typer(stats, name="stats", no_args_is_help=False)
+
+_PARSER_HELP = "spacy:MODEL, udpipe:FILE, or a CoNLL file from another tool. Give two for a workspace."
+_OUTPUT_HELP = (
+    "The CoNLL-U to write for SOURCE. Without SOURCE and --parser: the descriptions, as text for another tool."
+)
+
+
+@app.command()
+def parse(
+    source: Annotated[Path | None, typer.Argument(help="Parse this file, a sentence a line, not a workspace.")] = None,
+    workspace: WorkspaceOption = HERE,
+    parsers: Annotated[list[str] | None, typer.Option("--parser", help=_PARSER_HELP)] = None,
+    morfeusz: Annotated[bool, typer.Option("--morfeusz", help="Give Polish words full NKJP tags.")] = False,
+    again: Annotated[bool, typer.Option("--again", help="Replace the trees that are stored.")] = False,
+    output: Annotated[Path | None, typer.Option(help=_OUTPUT_HELP)] = None,
+) -> None:
+    """Tokenise, tag and parse the descriptions, or a text file."""
+    from corpus_builder.linguistics.parsing import parse_descriptions, parse_file, write_descriptions
+    from corpus_builder.workspace import Workspace
+
+    here = f"-w {quoted(workspace)}"
+    if source:
+        if not output or not parsers or len(parsers) > 1:
+            raise InputError("a text file needs one --parser and an --output", fix="Run it once for each parser.")
+        with progress_bars() as progress:
+            count = parse_file(source, output, parsers[0], morfeusz=morfeusz, progress=progress)
+        say(f"Parsed {count:,} sentences into {output}.")
+        next_step(f"compare it with another analysis: agreement report {quoted(output)} OTHER.conllu")
+    elif output and not parsers:
+        with Workspace(workspace) as opened:
+            say(f"Wrote {write_descriptions(opened, output):,} descriptions to {output}.")
+        next_step(f"parse them with your tools, then: corpus-builder parse {here} --parser A.conll --parser B.conll")
+    elif output or not parsers:
+        fix = "Give --parser twice to store trees, or --output alone to write the descriptions for another tool."
+        raise InputError("a workspace takes either --parser or --output", fix=fix)
+    else:
+        with Workspace(workspace) as opened, progress_bars() as progress:
+            result = parse_descriptions(opened, parsers, morfeusz=morfeusz, again=again, progress=progress)
+        _show_parsing(result, len(parsers))
+        next_step(f"corpus-builder export-labelstudio {here} --task tree --annotators A,B,C")
+
+
+def _show_parsing(result: "ParseResult", parsers: int) -> None:
+    say(f"Parsed {result.parsed:,} descriptions.")
+    if result.already_parsed:
+        say(f"{result.already_parsed:,} had their trees already; --again replaces those.")
+    if result.parsed:
+        alone = "With one parser, both linguists will verify the same tree."
+        say(f"The parsers agree throughout on {result.alike:,}." if parsers > 1 else alone)
+    if result.converted:
+        say(f"{result.converted:,} PDB trees were converted to UD, to match the other parser's.")
+    for parser, sentence in result.missing[:10]:
+        warn(f"{parser} has no valid tree for: {sentence}")
+    if missing := len({sentence for _, sentence in result.missing}):
+        raise UnfinishedError(
+            f"{missing:,} descriptions are left unparsed. A file's tokens must spell the description exactly. "
+            "Supply the missing trees, or name another parser, and run the command again."
+        )
+
+
+@app.command("convert-trees")
+def convert_trees(
+    source: Annotated[Path, typer.Argument(help="CoNLL trees of the Polish Dependency Bank, with NKJP tags.")],
+    output: Annotated[Path, typer.Option(help="The CoNLL-U file to write.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Convert Polish Dependency Bank trees to Universal Dependencies."""
+    from corpus_builder.linguistics.conversion import convert_trees
+
+    with progress_bars() as progress:
+        result = convert_trees(source, output, progress=progress)
+    if as_json:
+        say_json(vars(result))
+    else:
+        say(f"Converted {result.sentences:,} sentences ({result.words:,} words) into {output}.")
+    if result.tags_only:
+        warn(f"{result.tags_only:,} sentences have no PDB relations, so only their tags and features were converted.")
+    if result.roots_joined:
+        warn(f"{result.roots_joined:,} sentences had several roots, which were attached to the main one.")
+    if result.unknown_tags:
+        warn(f"These tags are not NKJP's and became X: {_listed(result.unknown_tags)}.")
+    if result.unknown_relations:
+        warn(f"These relations are not PDB's and became dep: {_listed(result.unknown_relations)}.")
+    next_step(f"compare it with verified trees: agreement report {quoted(output)} VERIFIED.conllu", as_json=as_json)
+
+
+def _listed(counts: Counter[str]) -> str:
+    return ", ".join(f"{name[:30]} ({count:,})" for name, count in counts.most_common(10))
+
+
+@stats.callback(invoke_without_command=True)
+def workspace_stats(context: typer.Context, workspace: WorkspaceOption = HERE, as_json: JsonOption = False) -> None:
+    if context.invoked_subcommand:
+        context.obj = as_json  # `stats --json pairs FILE` means the same as `stats pairs FILE --json`
+        return
+    from corpus_builder.linguistics.corpus_statistics import workspace_statistics
+    from corpus_builder.workspace import Workspace
+
+    with Workspace(workspace) as opened:
+        result = workspace_statistics(opened)
+    if as_json:
+        say_json(asdict(result))
+    elif not result.classes.images and not result.pairs.pairs:
+        say("There are no classified images and no pairs here. For a released corpus, use `stats release DIR`.")
+    else:
+        if others := [origin for origin in result.origins if origin != "human"]:
+            say(f"These figures include {' and '.join(others)} judgements.\n")
+        _show_classes(result.classes)
+        _show_pairs(result.pairs)
+    next_step(f"corpus-builder status -w {quoted(workspace)}", as_json=as_json)
+
+
+@stats.command("pairs")
+def pair_stats(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(help="A table of sentence pairs, with or without labels.")],
+    column_a: Annotated[str | None, typer.Option(help="The column of the first sentences.")] = None,
+    column_b: Annotated[str | None, typer.Option(help="The column of the second sentences.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Lengths, textual similarity and label counts of sentence pairs."""
+    from corpus_builder.linguistics.pair_file import read_pairs
+    from corpus_builder.linguistics.statistics import pair_statistics
+
+    result = pair_statistics(read_pairs(file, column_a=column_a, column_b=column_b))
+    if as_json := as_json or context.obj:
+        say_json(asdict(result))
+    else:
+        _show_pairs(result)
+    next_step(f"to have the pairs judged: corpus-builder add-pairs {quoted(file)} -w WORKSPACE", as_json=as_json)
+
+
+@stats.command("release")
+def release_stats(
+    context: typer.Context,
+    directory: Annotated[Path, typer.Argument(help="A release, or a corpus in the original MMSS layout.")],
+    config: Annotated[str | None, typer.Option(help="The table to describe, if not the default one.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Sizes, lengths and vocabulary of each split of a release."""
+    from corpus_builder.release.stats import release_stats
+
+    with progress_bars() as progress:
+        result = release_stats(directory, config=config, progress=progress)
+    if as_json := as_json or context.obj:
+        say_json(asdict(result))
+    else:
+        say_table(*result.table())
+    next_step(f"corpus-builder verify {quoted(directory)}", as_json=as_json)
+
+
+def _show_classes(classes: "ClassStatistics") -> None:
+    if not classes.images:
+        return
+    say(f"{classes.images:,} classified images, by the number of their classes in each group")
+    folds = max(map(len, classes.folds.values()))
+    header = ["", *(f"{fold}-fold" for fold in range(1, folds + 1))]
+    say_table(header, ([group, *counts] for group, counts in classes.folds.items()))
+    say("\nImages in each class")
+    say_table(None, classes.classes.items())
+    say()
+
+
+def _show_pairs(pairs: "PairStatistics") -> None:
+    say(f"{pairs.pairs:,} pairs")
+    if not pairs.pairs:
+        return
+    rows = []
+    for name, label, digits in (
+        ("tokens_a", "Tokens in A", 2),
+        ("tokens_b", "Tokens in B", 2),
+        ("monge_elkan_ab", "Monge-Elkan, A to B", 3),
+        ("monge_elkan_ba", "Monge-Elkan, B to A", 3),
+        ("token_sort", "Token sort ratio", 3),
+    ):
+        values = getattr(pairs, name), pairs.standard_deviations.get(name)
+        rows.append([label, *(None if value is None else f"{value:.{digits}f}" for value in values)])
+    say_table(["", "mean", "SD"], rows)
+    if any(pairs.relatedness):
+        say()
+        say_table(["Relatedness", "pairs"], enumerate(pairs.relatedness))
+    if pairs.entailment:
+        say()
+        say_table(["Entailment", "pairs"], pairs.entailment.items())

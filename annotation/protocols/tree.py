@@ -1,0 +1,135 @@
+"""AIDe, section 3.1: two linguists each verify one parser's tree, and a third unifies them where they differ."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from annotation.errors import InputError
+from annotation.protocols import tree_page
+from annotation.protocols.base import (
+    Answers,
+    Content,
+    Context,
+    InvalidAnswer,
+    Protocol,
+    Values,
+    View,
+    shipped_guidelines,
+)
+from annotation.protocols.questions import Question
+from annotation.trees.comparison import differences, same_analysis
+from annotation.trees.conll import format_tree, parse_tree, read_trees
+from annotation.trees.editable import from_editable
+from annotation.trees.tree import EMPTY, Tree, other_tags, tree_fault
+
+
+class TreeProtocol(Protocol):
+    """An item's content has the `sentence` and two `parses`. These, and the answer, are sentences of CoNLL-U."""
+
+    name = "tree"
+    unit = "parsed-description"
+    raters = 2
+    guidelines = shipped_guidelines(name)
+    questions = (Question("tree", "Correct the analysis", level="tree", consensus="unanimous"),)
+    offline_suffix = ".conllu"
+
+    def config(self) -> str:
+        return tree_page.config()
+
+    def view(self, content: Content, context: Context) -> View | None:
+        parses, verified = content["parses"], [answers["tree"] for answers in context.earlier]
+        tree, other = parses[context.seat % 2], parses[1 - context.seat % 2]
+        unifying = context.role in ("adjudication", "audit") and bool(verified)
+        if unifying:
+            tree = verified[0]
+            other = next((text for text in verified if text != tree), tree)
+        elif verified:
+            tree = verified[0]
+        return {
+            "sentence": content["sentence"],
+            "tree": tree,
+            "other": other,
+            "unifying": unifying,
+            "note": context.note,
+        }
+
+    def task_data(self, view: View, image_url: Callable[[str], str]) -> dict[str, Any]:
+        return tree_page.task_data(view)
+
+    def parse(self, values: Values, view: View) -> Answers:
+        texts = [text for text in values.get("tree", []) if isinstance(text, str) and text.strip()]
+        if len(texts) != 1:
+            raise InvalidAnswer(f"there are {len(texts)} trees, and one is expected" if texts else "the tree is empty")
+        try:
+            tree = parse_tree(texts[0]) if _is_conll(texts[0]) else from_editable(texts[0])
+        except InputError as error:
+            raise InvalidAnswer(str(error)) from None
+        if fault := tree_fault(tree, view["sentence"]) or _label_fault(tree, view):
+            raise InvalidAnswer(fault)
+        return {"tree": format_tree(_canonical(tree, view["sentence"]))}
+
+    def decide(self, votes: Sequence[Answers]) -> Answers:
+        first, *others = (vote["tree"] for vote in votes)
+        alike = all(text == first or same_analysis(parse_tree(first), parse_tree(text)) for text in others)
+        return {"tree": first if alike else None}
+
+    def write_offline(self, tasks: Iterable[tuple[str, View]]) -> str:
+        blocks = []
+        for assignment_id, view in tasks:
+            tree, other = parse_tree(view["tree"]), parse_tree(view["other"])
+            notes = {
+                f"difference_{number}": f"word {word}, {aspect}: {here} here, {there} in the other tree"
+                for number, (word, aspect, here, there) in enumerate(differences(tree, other), 1)
+            }
+            notes |= {"note": view["note"]} if view["note"] else {}
+            marks = {"sent_id": assignment_id, "text": view["sentence"], "verified": "no", "given": _fingerprint(tree)}
+            blocks.append(format_tree(tree.with_meta(**marks, **notes)))
+        return "".join(blocks)
+
+    def read_offline(self, path: Path) -> Iterator[tuple[str, Values]]:
+        """A tree is finished if it was changed or says `verified = yes`. So a file can come back half done."""
+        for tree in read_trees(path, validate=False):
+            assignment_id = tree.meta("sent_id")
+            if not assignment_id:
+                fix = "Keep the comments of the exported file: they say whose tree it is."
+                raise InputError("the `# sent_id` line is missing", file=path, place=f"line {tree.line}", fix=fix)
+            confirmed = (tree.meta("verified") or "").casefold() in ("yes", "y", "true", "1")
+            if confirmed or tree.meta("given") != _fingerprint(tree):
+                yield assignment_id, {"tree": [format_tree(Tree(tree.words, tree.multiwords))]}
+
+
+def _is_conll(text: str) -> bool:
+    """CoNLL-U may be pasted into the text box. The editable form has fewer columns."""
+    return any(line.count("\t") >= 9 for line in text.splitlines())
+
+
+def _label_fault(tree: Tree, view: View) -> str | None:
+    for number, word in enumerate(tree.words, 1):
+        if word.deprel == EMPTY:
+            return f"word {number} ({word.form!r}) has no relation"
+        if word.deprel == "root" and word.head:
+            return f"word {number} ({word.form!r}) has the relation root, but its head is not 0"
+    unknown = other_tags(tree)
+    if unknown and "tree" in view and not other_tags(parse_tree(view["tree"])):
+        return f"{unknown[0][:30]!r} is no part of speech of Universal Dependencies, which the given tree follows"
+    return None
+
+
+def _canonical(tree: Tree, sentence: str) -> Tree:
+    """Only what was verified, in one spelling, so that equal analyses are equal texts."""
+    words = []
+    for word in tree.words:
+        feats = "|".join(sorted(word.feats.split("|"), key=_feature_name)) if "=" in word.feats else word.feats
+        words.append(word._replace(feats=feats, deps=EMPTY, misc=EMPTY))
+    multiwords = tuple(multiword._replace(misc=EMPTY) for multiword in tree.multiwords)
+    return Tree(tuple(words), multiwords).with_text(sentence)
+
+
+def _feature_name(feature: str) -> str:
+    return feature.partition("=")[0].lower()
+
+
+def _fingerprint(tree: Tree) -> str:
+    """Blind to what editors change by themselves: comments, MISC and the order of features."""
+    return hashlib.sha256(format_tree(_canonical(tree, ""), "conllx").encode("utf-8")).hexdigest()[:12]

@@ -1,0 +1,62 @@
+"""The page on which a tree is verified: its drawing, the differences from another tree, and its editable text."""
+
+from base64 import b64encode
+from html import escape
+from typing import Any
+
+from annotation.protocols import page
+from annotation.protocols.base import View
+from annotation.trees.comparison import differences
+from annotation.trees.conll import parse_tree
+from annotation.trees.drawing import draw_tree
+from annotation.trees.editable import to_editable
+from annotation.trees.tree import Tree
+
+_STYLE = """
+    .analysis .drawing { overflow-x: auto; margin: 4px 0 8px; }
+    .analysis img { display: block; max-width: none; }
+    .analysis p { margin: 6px 0; font-size: 15px; }
+    .analysis table { border-collapse: collapse; font-size: 14px; margin-bottom: 8px; }
+    .analysis th, .analysis td { padding: 2px 18px 2px 0; text-align: left; border-bottom: 1px solid #8884; }
+    .correction textarea, .correction [class*="textarea-region"] * {
+      font-family: ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace !important; font-size: 13px !important;
+      white-space: pre !important; overflow-x: auto;
+    }
+    .correction textarea { field-sizing: content; width: 100%; }
+"""
+
+
+def config() -> str:
+    return page.view(
+        page.text_field("sentence"),
+        '<View className="analysis"><HyperText name="analysis" value="$analysis" inline="true"/></View>',
+        page.header("Correct the analysis here, or submit it as it is"),
+        '<View className="correction"><TextArea name="tree" toName="sentence" value="$editable" rows="16" '
+        'editable="true" maxSubmissions="1" showSubmitButton="false" required="true"/></View>',
+        style=_STYLE,
+    )
+
+
+def task_data(view: View) -> dict[str, Any]:
+    tree, other = parse_tree(view["tree"]), parse_tree(view["other"])
+    parts = [f"<p><b>Sent back:</b> {escape(view['note'])}</p>"] if view["note"] else []
+    if view["unifying"]:
+        parts += ["<p>Unify two verified trees. The text below starts as the first.</p>", _drawing(tree, other)]
+        parts += [_drawing(other, tree), _table(tree, other, ("First tree", "Second tree"))]
+    else:
+        parts += [_drawing(tree, other), _table(tree, other, ("This tree", "The other parser"))]
+    return {"sentence": view["sentence"], "analysis": "".join(parts), "editable": to_editable(tree)}
+
+
+def _drawing(tree: Tree, other: Tree) -> str:
+    """As an image, since Label Studio strips inline SVG."""
+    source = b64encode(draw_tree(tree, other).encode("utf-8")).decode("ascii")
+    return f'<div class="drawing"><img src="data:image/svg+xml;base64,{source}" alt="the dependency tree"></div>'
+
+
+def _table(tree: Tree, other: Tree, names: tuple[str, str]) -> str:
+    rows = ["".join(f"<td>{escape(cell)}</td>" for cell in row) for row in differences(tree, other)]
+    if not rows:
+        return "<p>The two analyses are alike. Both can still be wrong.</p>"
+    header = "".join(f"<th>{name}</th>" for name in ("Word", "Differs in", *names))
+    return f"<table><tr>{header}</tr>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>"

@@ -1,0 +1,1 @@
+"""Description statistics, parsing, and the conversion of Polish trees to Universal Dependencies."""

@@ -1,0 +1,64 @@
+"""Reading sentence pairs with their labels: CDSCorpus, SICK, and tables like them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from annotation.errors import InputError
+from annotation.files.tables import cell_text, open_table
+from corpus_builder.linguistics.statistics import Pair, pair_fault
+
+_A = ("sentence_A", "sentence1", "description_a", "text_a", "premise", "a")
+_B = ("sentence_B", "sentence2", "description_b", "text_b", "hypothesis", "b")
+_RELATEDNESS = ("relatedness_score", "relatedness", "score")
+_AB = ("entailment_AB", "entailment_judgment", "entailment_judgement", "entailment_label", "entailment", "gold_label")
+_BA = ("entailment_BA",)
+_MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
+_STEMS = {"entail": "entailment", "neutral": "neutral", "contradict": "contradiction"}
+
+
+def read_pairs(path: str | Path, *, column_a: str | None = None, column_b: str | None = None) -> Iterator[Pair]:
+    """Stream a table's pairs. Relatedness and entailment are read where there are columns for them."""
+    table = open_table(path, expect=(*_A, *_B, *_RELATEDNESS, *filter(None, (column_a, column_b))))
+    columns = (
+        table.require(*_A, chosen=column_a, flag="--column-a"),
+        table.require(*_B, chosen=column_b, flag="--column-b"),
+        *(table.find(*names) for names in (_RELATEDNESS, _AB, _BA)),
+    )
+    empty = True
+    for number, row in table.rows():
+        try:
+            pair = _pair(*(row[column] if column else None for column in columns))
+        except ValueError as error:
+            raise InputError(str(error), file=path, place=table.place(number), fix="Mend or remove the row.") from None
+        empty = False
+        yield pair
+    if empty:
+        raise InputError("there are no pairs under the header", file=path, fix="Check that the file was saved.")
+
+
+def _pair(*cells: Any) -> Pair:
+    a, b, score, forward, backward = map(cell_text, cells)
+    if "+" in forward and not backward:
+        forward, _, backward = forward.partition("+")
+    pair = Pair(a, b, _score(score), _label(forward), _label(backward))
+    if fault := pair_fault(pair):
+        raise ValueError(fault)
+    return pair
+
+
+def _score(text: str) -> float | None:
+    """On a scale that ends at 5, a comma can only be a decimal one."""
+    try:
+        return None if text.casefold() in _MISSING else float(text.replace(",", "."))
+    except ValueError:
+        raise ValueError(f"the relatedness {text[:40]!r} is not a number") from None
+
+
+def _label(text: str) -> str | None:
+    """`ENTAILMENT` and SICK's `A_entails_B` are both `entailment`. Other labels are counted as they are."""
+    label = text.strip().casefold()
+    if label in _MISSING:
+        return None
+    bare = label.removeprefix("a_").removeprefix("b_")
+    return next((name for stem, name in _STEMS.items() if bare.startswith(stem)), label)
