@@ -1,0 +1,24 @@
+"""The MMSS summarisers of Li et al. (2018), their scoring, and the test of whether a corpus's images help.
+
+Lead-8, `evaluate` and `compare_predictions` need no extra. The rest needs the `baselines` extra.
+"""
+
+from corpus_builder.baselines.comparison import Comparison, compare_predictions
+from corpus_builder.baselines.evaluation import Evaluation, evaluate
+from corpus_builder.baselines.experiment import compare
+from corpus_builder.baselines.features import extract_features
+from corpus_builder.baselines.prediction import predict
+from corpus_builder.baselines.settings import BaselineSettings
+from corpus_builder.baselines.training import train
+
+__all__ = [
+    "BaselineSettings",
+    "Comparison",
+    "Evaluation",
+    "compare",
+    "compare_predictions",
+    "evaluate",
+    "extract_features",
+    "predict",
+    "train",
+]

@@ -1,0 +1,60 @@
+"""Reading a release, or the original MMSS layout, as samples."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from annotation.errors import InputError
+from corpus_builder.baselines.samples import Sample
+from corpus_builder.progress import Progress
+from corpus_builder.release.loading import load
+
+SPLITS = ("train", "dev", "test")
+
+
+def read_split(corpus: Path, split: str, *, images: bool = False) -> list[Sample]:
+    """A split's samples. With `images`, each must have one."""
+    table = load(corpus, split)
+    columns = ["id", "sentence", "headline"]
+    columns += ["image_sha256"] if images else []
+    columns += ["match_score"] if "match_score" in table.columns else []
+    samples = [
+        Sample(row["id"], row["sentence"], row["headline"] or "", row.get("image_sha256") or "", row.get("match_score"))
+        for row in table.select(*columns).rows()
+    ]
+    if not samples:
+        raise InputError(f"the {split} split is empty", file=corpus, fix="Release with --dev N and --test N.")
+    if images and (lacking := [sample.id for sample in samples if not sample.image_sha256]):
+        raise InputError(
+            f"{len(lacking):,} of {len(samples):,} {split} samples have no image, the first being {lacking[0]}",
+            file=corpus,
+            fix="Add the images, or train with --text-only.",
+        )
+    return samples
+
+
+def read_headed_split(corpus: Path, split: str, progress: Progress, *, images: bool) -> list[Sample]:
+    """The samples that have a headline to learn from, or to score against."""
+    progress.start(f"Reading the {split} split")
+    samples = read_split(corpus, split, images=images)
+    headed = [sample for sample in samples if sample.headline.strip()]
+    if not headed:
+        raise InputError(f"no {split} sample has a headline", file=corpus, fix="Build the corpus with --headlines.")
+    if len(headed) < len(samples):
+        progress.note(f"{len(samples) - len(headed):,} {split} samples have no headline and are left out.")
+    return headed
+
+
+def read_images(corpus: Path, split: str) -> Iterator[tuple[str, str, bytes]]:
+    """The sample id, SHA-256 and bytes of each image."""
+    for row in load(corpus, split, columns=["id", "image_sha256", "image"]).rows():
+        if row["image_sha256"]:
+            yield row["id"], row["image_sha256"], row["image"]["bytes"]
+
+
+def image_hashes(corpus: Path, split: str) -> set[str]:
+    return set(filter(None, load(corpus, split).column("image_sha256")))
+
+
+def language_of(source: Path) -> str:
+    """A release's language. Anything else is taken to be English."""
+    return (load(source, "test").language if source.is_dir() else None) or "en"

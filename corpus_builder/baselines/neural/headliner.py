@@ -1,0 +1,114 @@
+"""A summariser with its vocabularies: samples in, headlines out. Also its file."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from annotation.errors import InputError
+from corpus_builder.baselines.feature_cache import PATCH_SIZE, Extractor, FeatureCache
+from corpus_builder.baselines.neural.model import Inputs, Sizes, Summariser
+from corpus_builder.baselines.neural.search import beam_search
+from corpus_builder.baselines.neural.storage import reading, save_tensors
+from corpus_builder.baselines.samples import Prediction, Sample
+from corpus_builder.baselines.settings import BaselineSettings
+from corpus_builder.baselines.tokens import END, PAD, UNKNOWN, Vocabulary
+from corpus_builder.progress import SILENT, Progress
+
+MODEL_FILE = "model.safetensors"
+_HYPOTHESES_IN_BATCH = 160
+_IMAGES_FOR_SCALING = 500
+
+
+class Headliner:
+    """Everything that `model.safetensors` holds."""
+
+    def __init__(
+        self, settings: BaselineSettings, source: Vocabulary, target: Vocabulary, extractor: Extractor | None
+    ) -> None:
+        self.settings, self.source, self.target, self.extractor = settings, source, target, extractor
+        sizes = Sizes(len(source), len(target), PATCH_SIZE, extractor.global_size if extractor else 0)
+        self.model = Summariser(settings, sizes)
+
+    @classmethod
+    def untrained(cls, settings: BaselineSettings, samples: Sequence[Sample], cache: FeatureCache | None) -> Self:
+        """Random weights, with the vocabularies and the feature scaling of these training samples."""
+        source = Vocabulary.collect((sample.sentence for sample in samples), settings.min_count)
+        target = Vocabulary.collect((sample.headline for sample in samples), settings.min_count)
+        if not target.words:
+            raise InputError(
+                f"no word occurs {settings.min_count} times in the training headlines",
+                fix="Train on more samples, or pass --set min_count=1.",
+            )
+        headliner = cls(settings, source, target, cache.extractor if cache else None)
+        if cache:
+            inputs = headliner.inputs(samples[:: -(-len(samples) // _IMAGES_FOR_SCALING)], cache)
+            headliner.model.standard_patches.fit(inputs.patches)
+            headliner.model.standard_whole.fit(inputs.whole)
+        return headliner
+
+    @classmethod
+    def load(cls, run: Path, device: torch.device) -> Self:
+        """The model in a run's folder, or in the file itself."""
+        path = run if run.is_file() else run / MODEL_FILE
+        if not path.is_file():
+            fix = "Name lead-8, or the --output folder of `baseline train` after its first scoring of the dev split."
+            raise InputError("there is no trained model here", file=run, fix=fix)
+        with reading(path) as (weights, facts):
+            headliner = cls(
+                BaselineSettings(**facts["settings"]),
+                Vocabulary(facts["source_words"]),
+                Vocabulary(facts["target_words"]),
+                Extractor(**facts["extractor"]) if facts["extractor"] else None,
+            )
+            headliner.model.load_state_dict(weights)
+        headliner.model.to(device)
+        return headliner
+
+    def save(self, path: Path) -> None:
+        facts = {
+            "settings": self.settings.model_dump(),
+            "source_words": self.source.words,
+            "target_words": self.target.words,
+            "extractor": asdict(self.extractor) if self.extractor else None,
+        }
+        save_tensors(path, self.model.state_dict(), facts)
+
+    def inputs(self, samples: Sequence[Sample], cache: FeatureCache | None) -> Inputs:
+        limit = self.settings.max_source_words
+        source = self._padded([self.source.encode(sample.sentence)[:limit] or [UNKNOWN] for sample in samples])
+        if cache is None:
+            nothing = torch.empty(len(samples), 0, device=source.device)
+            return Inputs(source, nothing, nothing)
+        parts = cache.read([sample.image_sha256 for sample in samples])
+        patches, whole = (torch.from_numpy(np.ascontiguousarray(part)).to(source.device).float() for part in parts)
+        return Inputs(source, patches, whole)
+
+    def targets(self, samples: Sequence[Sample]) -> Tensor:
+        limit = self.settings.max_headline_words
+        return self._padded([[*self.target.encode(sample.headline)[:limit], END] for sample in samples])
+
+    def _padded(self, rows: list[list[int]]) -> Tensor:
+        width = max(map(len, rows))
+        return torch.tensor([row + [PAD] * (width - len(row)) for row in rows], device=self.model.output.weight.device)
+
+    def predict(
+        self, samples: Sequence[Sample], cache: FeatureCache | None, beam: int, progress: Progress = SILENT
+    ) -> list[Prediction]:
+        """A headline for each sample, in their order."""
+        self.model.eval()
+        order = sorted(range(len(samples)), key=lambda index: len(samples[index].sentence))
+        size = max(_HYPOTHESES_IN_BATCH // beam, 1)
+        found = {}
+        for start in range(0, len(order), size):
+            batch = order[start : start + size]
+            inputs = self.inputs([samples[index] for index in batch], cache)
+            hypotheses = beam_search(self.model, inputs, beam, self.settings.max_headline_words)
+            for index, (words, attention) in zip(batch, hypotheses, strict=True):
+                found[index] = Prediction(samples[index].id, self.target.decode(words), attention if cache else None)
+            progress.advance(len(batch))
+        return [found[index] for index in range(len(samples))]

@@ -1,0 +1,66 @@
+"""Writing headlines, with Lead-8 or with a trained model."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from annotation.errors import InputError
+from corpus_builder.baselines.corpus import read_split
+from corpus_builder.baselines.feature_cache import FEATURES_FOLDER, FeatureCache
+from corpus_builder.baselines.samples import Prediction
+from corpus_builder.baselines.text_files import check_output, read_sentences, write_predictions
+from corpus_builder.progress import SILENT, Progress
+
+_LEAD_WORDS = 8
+
+
+@dataclass(frozen=True)
+class Predictions:
+    path: Path
+    headlines: list[str]
+
+
+def predict(
+    source: str | Path,
+    output: str | Path,
+    *,
+    model: str | Path,
+    split: str = "test",
+    features: str | Path = FEATURES_FOLDER,
+    beam: int | None = None,
+    device: str | None = None,
+    progress: Progress = SILENT,
+) -> Predictions:
+    """Write a headline for each sentence of a corpus's split or of a file. `model` is "lead-8" or a run's folder."""
+    source, output = Path(source), Path(output)
+    check_output(output)
+    if output.exists() and source.exists() and output.samefile(source):
+        raise InputError("the predictions would replace their sentences", file=output, fix="Choose another --output.")
+    if str(model).casefold() == "lead-8":
+        samples = read_sentences(source, split)
+        predictions = [Prediction(sample.id, " ".join(sample.sentence.split()[:_LEAD_WORDS])) for sample in samples]
+    else:
+        predictions = _with_model(Path(model), source, split, Path(features), beam, device, progress)
+    write_predictions(output, predictions)
+    return Predictions(output, [prediction.text for prediction in predictions])
+
+
+def _with_model(
+    run: Path, source: Path, split: str, features: Path, beam: int | None, device: str | None, progress: Progress
+) -> list[Prediction]:
+    from corpus_builder.baselines.neural.devices import choose_device
+    from corpus_builder.baselines.neural.headliner import Headliner
+
+    headliner = Headliner.load(run, choose_device(device))
+    settings = headliner.settings.override(beam=beam)
+    if not settings.images:
+        samples, cache = read_sentences(source, split), None
+    elif source.is_file():
+        raise InputError("this model needs an image for each sentence", file=run, fix="Name a corpus, not a file.")
+    else:
+        samples, cache = read_split(source, split, images=True), FeatureCache(features)
+        if cache.extractor != headliner.extractor:
+            cause = "these features come from other weights than those that the model was trained with"
+            raise InputError(cause, file=features, fix="Compute them with the same --network and --weights.")
+        cache.require([sample.image_sha256 for sample in samples])
+    progress.start("Predicting", len(samples))
+    return headliner.predict(samples, cache, settings.beam, progress)
