@@ -1,5 +1,179 @@
-"""Commands."""
+"""`inspect`, `filter`, `review` and `overrule`."""
 
-from corpus_builder.cli.common import new_app
+import json
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from annotation.errors import InputError
+from corpus_builder.cli.common import (
+    HERE,
+    JsonOption,
+    WorkspaceOption,
+    new_app,
+    next_step,
+    progress_bars,
+    quoted,
+    say,
+    say_json,
+    say_table,
+)
+
+if TYPE_CHECKING:
+    from corpus_builder.filters.inspection import Inspection
+    from corpus_builder.filters.refilter import FilterResult
 
 app = new_app()
+
+
+@app.command()
+def inspect(
+    images: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Picture files, or folders of them.")],
+    model: Annotated[
+        bool | None, typer.Option("--model/--no-model", help="Judge with the image-text model (the `model` extra).")
+    ] = None,
+    sentence: Annotated[str | None, typer.Option(help="With --model: score each picture against this text.")] = None,
+    workspace: Annotated[
+        Path | None,
+        typer.Option(
+            "--workspace", "-w", help="Use this workspace's thresholds. [default: the current folder's, if any]"
+        ),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each file.")] = False,
+) -> None:
+    """Judge picture files by the filters, and say why."""
+    from corpus_builder.filters.inspection import inspect_images
+    from corpus_builder.workspace.folder import SETTINGS_FILE, Workspace
+
+    settings = None
+    if workspace or (HERE / SETTINGS_FILE).exists():
+        with Workspace(workspace or HERE) as opened:
+            settings = opened.settings.filters
+    kept = total = 0
+    for found in inspect_images(images, settings=settings, model=model, sentence=sentence):
+        say(json.dumps(asdict(found), default=str) if as_json else _line(found))
+        kept, total = kept + found.keep, total + 1
+    advice = "To change a verdict, set its threshold under [filters] in corpus.toml and run `corpus-builder filter`."
+    next_step(f"{kept:,} of {total:,} kept. {advice}", as_json=as_json)
+
+
+def _line(found: "Inspection") -> str:
+    why = [f"{check.reason}: {check}" for check in found.checks if check.failed] or found.reasons
+    fit = [] if found.fit is None else [f"fit {found.fit:.3f}"]
+    return "  ".join(["keep" if found.keep else "drop", str(found.path), "; ".join(why + fit)]).rstrip()
+
+
+@app.command("filter")
+def filter_command(
+    workspace: WorkspaceOption = HERE,
+    model: Annotated[
+        bool | None,
+        typer.Option("--model/--no-model", help="Judge with the image-text model, or stop. Saved in corpus.toml."),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Decide again from stored measurements, with no download."""
+    from corpus_builder.filters.refilter import filter_candidates
+    from corpus_builder.workspace import Workspace
+    from corpus_builder.workspace.funnel import crawl_funnel
+
+    with Workspace(workspace) as opened:
+        with progress_bars() as progress:
+            result = filter_candidates(opened, model=model, progress=progress)
+        funnel = crawl_funnel(opened)
+    if not as_json:
+        dropped = sorted(funnel.reasons.get("dropped", {}).items(), key=lambda pair: -pair[1])
+        say_table(None, [("kept", funnel.candidates.get("kept", 0)), *((f"dropped: {why}", n) for why, n in dropped)])
+        say()
+    _report(result, workspace, as_json, {"funnel": asdict(funnel)})
+
+
+def _report(result: "FilterResult", workspace: Path, as_json: bool, more: dict[str, object]) -> None:
+    if as_json:
+        say_json(asdict(result) | more)
+    else:
+        say(f"Sentences decided again: {result.sentences:,}. Verdicts changed: {result.changed:,}.")
+        if result.handed_out:
+            say(f"Left as they are, because annotators have been given them: {result.handed_out:,}.")
+    advice = f"`corpus-builder review -w {quoted(workspace)}` shows the verdicts."
+    if result.short:
+        advice += f" Sentences short of pictures: {result.short:,}; run `crawl` again to look for more."
+    next_step(advice, as_json=as_json)
+
+
+class Action(StrEnum):
+    keep = "keep"
+    drop = "drop"
+    undo = "undo"
+    block = "block"
+    unblock = "unblock"
+    list = "list"
+
+
+@app.command()
+def overrule(
+    action: Annotated[Action, typer.Argument(help="keep, drop or undo a verdict; block or unblock a host; list.")],
+    targets: Annotated[
+        list[str] | None,
+        typer.Argument(help="SENTENCE_ID:RANK for one candidate, the start of a SHA-256 for an image, or a host."),
+    ] = None,
+    workspace: WorkspaceOption = HERE,
+    as_json: JsonOption = False,
+) -> None:
+    """Overrule single verdicts, or block hosts."""
+    from corpus_builder.filters import overrules
+    from corpus_builder.workspace import Workspace, verdicts
+
+    if bool(targets) == (action is Action.list):
+        cause = "`overrule list` takes no names" if targets else f"nothing is named to {action}"
+        raise InputError(cause, fix="Each picture in `corpus-builder review` has its commands.")
+    with Workspace(workspace) as opened:
+        if not targets:
+            _list(verdicts.overrules(opened), opened.settings.filters.blocked_hosts, as_json)
+            return
+        if action in (Action.block, Action.unblock):
+            result = overrules.block_hosts(opened, targets, blocked=action is Action.block)
+        else:
+            result = overrules.overrule(opened, targets, keep=None if action is Action.undo else action is Action.keep)
+    _report(result, workspace, as_json, {})
+
+
+def _list(given: dict[str, bool], hosts: list[str], as_json: bool) -> None:
+    lists = {
+        "keep": [target for target, keep in given.items() if keep],
+        "drop": [target for target, keep in given.items() if not keep],
+        "block": hosts,
+    }
+    if as_json:
+        say_json(lists)
+    else:
+        say("\n".join(f"{word:5} {name}" for word, names in lists.items() for name in names) or "Nothing is overruled.")
+    next_step("`corpus-builder overrule undo` or `overrule unblock` takes one back.", as_json=as_json)
+
+
+@app.command()
+def review(
+    workspace: WorkspaceOption = HERE,
+    output: Annotated[Path | None, typer.Option(help="The folder to write. [default: review in the workspace]")] = None,
+    limit: Annotated[int, typer.Option(min=0, help="Show this many sentences; 0 shows all.")] = 1000,
+    skip: Annotated[int, typer.Option(min=0, help="Leave out this many sentences first.")] = 0,
+    reason: Annotated[str | None, typer.Option(help="Only sentences with a candidate that has this reason.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write an HTML gallery of kept and dropped candidates."""
+    from corpus_builder.review import write_review
+    from corpus_builder.workspace import Workspace
+
+    with Workspace(workspace) as opened, progress_bars() as progress:
+        written = write_review(opened, output=output, limit=limit or None, skip=skip, reason=reason, progress=progress)
+    if as_json:
+        say_json(asdict(written))
+    else:
+        say(f"Wrote {written.index}, with {written.sentences:,} of {written.total:,} sentences.")
+    advice = (
+        "open it in a browser. Then tune [filters] in corpus.toml and run `filter`, or go on to `export-labelstudio`."
+    )
+    next_step(advice, as_json=as_json)

@@ -13,8 +13,8 @@ from corpus_builder.filters.lettering import count_letters
 from corpus_builder.filters.pixels import Pixels, contrast, share
 
 # A logistic regression, fitted by `python -m tests.benchmarks.fit_filters`.
-WEIGHTS = {"clean_edges": 14.0, "letters": 1.7, "plain_rim": 3.6, "one_tone": 4.6, "vivid": 3.4}
-BIAS = -9.0
+WEIGHTS = {"clean_edges": 13.86, "letters": 1.83, "plain_rim": 3.35, "one_tone": 4.27, "vivid": 3.33}
+BIAS = -7.24
 
 _REACH = np.ones((5, 5), np.uint8)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from corpus_builder.filters.addresses import refusal, web_host
-from corpus_builder.filters.duplicates import best_copies
+from corpus_builder.filters.duplicates import nearest_twins
 from corpus_builder.filters.evidence import Candidate, Check, Evidence
 from corpus_builder.filters.shape import shape_checks
 from corpus_builder.settings.filters import FilterSettings
@@ -18,6 +18,7 @@ class Verdict:
     status: str
     reason: str | None = None
     checks: list[Check] = field(default_factory=list)
+    twin: int | None = None  # the rank of the most similar better picture
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def picture_checks(picture: Evidence, settings: FilterSettings) -> list[Check]:
     checks = shape_checks(picture.width, picture.height, settings)
     checks.append(Check("blank", edge < least, "strongest edge", edge, "min_contrast", least))
     if settings.use_model and picture.opinion:
-        kind, score = max(picture.opinion, key=picture.opinion.__getitem__), round(sum(picture.opinion.values()), 3)
+        score, kind = max((score, kind) for kind, score in picture.opinion.items())
         checks.append(_above(kind, "model score", score, "max_model_score", settings.max_model_score))
     else:
         checks.append(_above("portrait", "face size", measured["face"], "max_face", settings.max_face))
@@ -62,11 +63,12 @@ def decide(candidates: Sequence[Candidate], settings: FilterSettings, *, top: in
     passing = {candidate.rank: candidate for candidate in candidates if verdicts[candidate.rank].status == "kept"}
 
     place = {rank: rank for rank in passing}  # a better copy takes the place of the first copy
-    for rank, (best, check) in best_copies(list(passing.values()), settings).items():
+    for rank, (twin, check) in nearest_twins(list(passing.values()), settings).items():
         verdicts[rank].checks.append(check)
+        verdicts[rank].twin = twin
         if check.failed:
             verdicts[rank].status, verdicts[rank].reason = "dropped", check.reason
-            place[best] = min(place[best], rank)
+            place[twin] = min(place[twin], rank)
             del passing[rank]
 
     deep = enabled and settings.use_model and settings.model_depth > top

@@ -10,8 +10,8 @@ def distance(one: Evidence, other: Evidence) -> int:
     return (int(one.phash, 16) ^ int(other.phash, 16)).bit_count()
 
 
-def best_copies(candidates: Sequence[Candidate], settings: FilterSettings) -> dict[int, tuple[int, Check]]:
-    """By rank: the rank of the copy that stands for the candidate, and its comparison with the nearest better one.
+def nearest_twins(candidates: Sequence[Candidate], settings: FilterSettings) -> dict[int, tuple[int, Check]]:
+    """By rank: the rank of the most similar better picture, and whether the candidate is a copy of it.
 
     The best picture of all has no entry. A copy is compared only with pictures that stay, so that a chain of slight
     differences never drops a picture with no twin left.
@@ -29,9 +29,9 @@ def best_copies(candidates: Sequence[Candidate], settings: FilterSettings) -> di
             filtered = picture.measurements is not None
             # An annotator's answer is an image's hash, so not even an overrule can show one file twice.
             copy = not different or (filtered and bits <= settings.duplicate_bits and not candidate.overrule)
-            label = f"hash distance to result {rank}:"
+            label = f"bits from #{rank}:"
             check = Check("near_duplicate", copy, label, bits, "duplicate_bits", settings.duplicate_bits)
-            found[candidate.rank] = (rank if copy else candidate.rank, check)
+            found[candidate.rank] = (rank, check)
         if not copy:
             staying.append((candidate.rank, picture))
     return found

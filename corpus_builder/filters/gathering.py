@@ -14,6 +14,7 @@ from corpus_builder.filters.model import BATCH, load_model
 from corpus_builder.filters.placeholders import count_repeats
 from corpus_builder.progress import Progress
 from corpus_builder.settings.filters import FilterSettings
+from corpus_builder.sources.cleaning import clean_text
 from corpus_builder.workspace import Workspace, measurements
 
 T = TypeVar("T")
@@ -75,8 +76,6 @@ def _show_images_to_model(workspace: Workspace, name: str, progress: Progress) -
 
 
 def _score_sentences(workspace: Workspace, name: str, progress: Progress) -> None:
-    from corpus_builder.sources import clean_text
-
     for number, batch in enumerate(batches(measurements.unscored_sentences(workspace, name), BATCH)):
         if number == 0:
             progress.start("Scoring pictures against their sentences")

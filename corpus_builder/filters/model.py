@@ -1,17 +1,81 @@
-"""Judging pictures with the image-text model."""
+"""Judging pictures with the image-text model: plain descriptions of each kind of picture, and a few weights."""
 
+import math
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
+
+import numpy as np
 
 from corpus_builder.filters.siglip import Siglip, Vectors
 
 BATCH = 16
+_LARGE_FACE = 0.24
+
+# These describe pictures, so they stay English whatever the language of the corpus.
+PROMPTS = {
+    "scene": [
+        "a news photo of an event",
+        "a photo of a crowd of people",
+        "a photo of people at a meeting",
+        "a group photo of several people",
+        "a candid photo of a person doing something",
+        "a photo of people playing sport",
+        "a photo of a street with signs",
+        "a photo of a building",
+        "a photo of a landscape",
+        "a photo of a vehicle",
+        "a photo of an animal",
+        "a photo of a room",
+        "a photo of food or objects on a table",
+        "a photo of protesters with a banner",
+    ],
+    "portrait": [
+        "a headshot of a person",
+        "a portrait photo of a man",
+        "a portrait photo of a woman",
+        "a close-up of the face of a politician",
+    ],
+    "advertisement": [
+        "an advertisement",
+        "a web banner ad with text",
+        "a magazine print ad for a product",
+        "a movie poster",
+        "a promotional graphic with a slogan",
+        "a screenshot of a sponsored link with a headline",
+    ],
+    "logo": ["a logo", "a brand emblem on a plain background", "a placeholder icon", "a title card graphic"],
+}
+
+# Two logistic regressions, fitted by `python -m tests.benchmarks.fit_filters --model`: the weights, then the bias.
+WEIGHTS = {"portrait": ([0.71, 3.32], -2.81), "artwork": ([0.71, 0.59, 0.56], 1.67)}
 
 
 class Model(Siglip):
+    @cached_property
+    def _prompts(self) -> dict[str, Vectors]:
+        return {kind: self.texts(prompts) for kind, prompts in PROMPTS.items()}
+
+    def terms(self, vector: Vectors, measured: Mapping[str, Any]) -> dict[str, list[float]]:
+        """What each regression takes: how much better a kind's descriptions fit than a scene's, and the plain rule."""
+        fits = {kind: 100 * prompts @ vector for kind, prompts in self._prompts.items()}
+        best = {kind: float(fit.max() + fit.mean()) / 2 for kind, fit in fits.items()}
+        lead = {kind: value - best["scene"] for kind, value in best.items()}
+        artwork = min(max(measured["artwork"], 0.002), 0.998)
+        return {
+            "portrait": [lead["portrait"], float(measured["face"] > _LARGE_FACE)],
+            "artwork": [lead["advertisement"], lead["logo"], math.log(artwork / (1 - artwork))],
+        }
+
     def opinion(self, vector: Vectors, measured: Mapping[str, Any]) -> dict[str, float]:
-        return {}
+        """A score from 0 to 1 for `portrait`, and one for the likelier of `advertisement` and `logo`."""
+        terms = self.terms(vector, measured)
+        scores = {
+            name: round(1 / (1 + math.exp(-bias - float(np.dot(weights, terms[name])))), 3)
+            for name, (weights, bias) in WEIGHTS.items()
+        }
+        advertisement, logo, _ = terms["artwork"]
+        return {"portrait": scores["portrait"], "logo" if logo > advertisement else "advertisement": scores["artwork"]}
 
 
 @lru_cache(maxsize=1)

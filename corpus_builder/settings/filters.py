@@ -37,7 +37,7 @@ class FilterSettings(Section):
         0.24, ge=0, le=1, description="Portrait: a lone face is larger than this share of the picture's side. 1 is off."
     )
     max_artwork: float = Field(
-        0.6, ge=0, le=1, description="Advertisement or logo: the artwork score is above this. 1 is off."
+        0.7, ge=0, le=1, description="Advertisement or logo: the artwork score is above this. 1 is off."
     )
     duplicate_bits: int = Field(
         12,
@@ -66,7 +66,7 @@ class FilterSettings(Section):
         description="A SigLIP model: its name on the Hugging Face Hub, or a folder.",
     )
     max_model_score: float = Field(
-        0.5, ge=0, le=1, description="With the model: its score for 'not a scene' is above this. 1 is off."
+        0.3, ge=0, le=1, description="With the model: its portrait or artwork score is above this. 1 is off."
     )
     model_depth: int = Field(
         0,

@@ -1,0 +1,66 @@
+"""For each rule, the pictures nearest to its threshold on either side: where a change of it would show first."""
+
+import heapq
+from dataclasses import dataclass, field
+from itertools import count
+
+from corpus_builder.filters.decision import picture_checks
+from corpus_builder.filters.evidence import Check
+from corpus_builder.progress import Progress
+from corpus_builder.workspace import Workspace, measurements
+
+SHOWN = 18  # on each side of a threshold
+
+
+@dataclass(frozen=True)
+class Case:
+    sha256: str
+    check: Check
+    twin: str | None = None  # the picture that it was compared with
+
+
+@dataclass
+class Rule:
+    setting: str
+    threshold: float
+    failing: int = 0
+    _nearest: dict[bool, list[tuple[float, int, Case]]] = field(default_factory=lambda: {True: [], False: []})
+
+    def cases(self, failed: bool) -> list[Case]:
+        """The nearest first."""
+        return [case for _, _, case in sorted(self._nearest[failed], reverse=True)]
+
+    def add(self, case: Case, arrival: int) -> None:
+        nearest = self._nearest[case.check.failed]
+        self.failing += case.check.failed
+        entry = (-abs(float(case.check.value) - self.threshold), -arrival, case)
+        (heapq.heappush if len(nearest) < SHOWN else heapq.heappushpop)(nearest, entry)
+
+
+class Borderline:
+    """Takes any number of cases, and remembers a few for each rule."""
+
+    def __init__(self) -> None:
+        self.rules: dict[str, Rule] = {}
+        self._arrivals = count()
+
+    def add(self, case: Case) -> None:
+        setting, threshold = case.check.setting, case.check.threshold
+        if setting and threshold is not None:
+            if setting not in self.rules:
+                self.rules[setting] = Rule(setting, threshold)
+            self.rules[setting].add(case, next(self._arrivals))
+
+    def add_workspace(self, workspace: Workspace, progress: Progress) -> None:
+        """Every measured picture, under the rules that judge a picture on its own, and every repeated file."""
+        settings = workspace.settings.filters
+        progress.start("Finding the cases nearest to each threshold")
+        for picture in measurements.measured_images(workspace, settings.model):
+            for check in picture_checks(picture, settings):
+                if check.setting != "max_face" or check.value:  # a picture with no face is near no threshold
+                    self.add(Case(picture.sha256, check))
+            progress.advance()
+        if limit := settings.placeholder_paths:
+            for (sha256, host), paths in measurements.repeated_images(workspace).items():
+                check = Check("placeholder", paths >= limit, f"paths on {host}:", paths, "placeholder_paths", limit)
+                self.add(Case(sha256, check))

@@ -1,0 +1,120 @@
+"""Writing the gallery: an overview, pages of sentences, and a page for each rule. It needs no server or network."""
+
+import math
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from annotation.errors import InputError, suggest
+from annotation.files.atomic import atomic_folder
+from corpus_builder.crawl.decode import DecodeError, decode_full
+from corpus_builder.filters.gathering import batches
+from corpus_builder.filters.reasons import describe
+from corpus_builder.progress import SILENT, Progress
+from corpus_builder.review.borderline import Borderline
+from corpus_builder.review.cards import entry
+from corpus_builder.settings.filters import FilterSettings
+from corpus_builder.workspace import Workspace, gallery
+from corpus_builder.workspace.funnel import Funnel, crawl_funnel
+
+PAGE_SENTENCES = 25
+_PREVIEW = (320, 240)
+_MARKER = ".corpus-builder-review"
+
+
+@dataclass(frozen=True)
+class Review:
+    index: Path  # the page to open
+    pages: int  # of sentences
+    sentences: int  # shown
+    total: int  # that could be shown
+
+
+def write_review(
+    workspace: Workspace,
+    *,
+    output: str | Path | None = None,
+    limit: int | None = 1000,
+    skip: int = 0,
+    reason: str | None = None,
+    progress: Progress = SILENT,
+) -> Review:
+    """Write the gallery into a folder, by default `review` in the workspace, replacing an earlier one whole.
+
+    It shows `limit` sentences after the first `skip`; with `reason`, only those where a candidate has that reason.
+    """
+    folder = Path(output).expanduser().resolve() if output else workspace.root / "review"
+    if folder.exists() and not (folder / _MARKER).exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError("this holds something other than a gallery", file=folder, fix="Name a new --output folder.")
+    if skip < 0 or (limit or 0) < 0:
+        raise InputError("limit and skip cannot be negative")
+    with workspace.lock("review"), workspace.snapshot(), atomic_folder(folder) as partial:
+        funnel = crawl_funnel(workspace)
+        _check_reason(reason, funnel)
+        total = gallery.count_searched(workspace, reason)
+        skip = min(skip, total)
+        shown = min(total - skip, sys.maxsize if limit is None else limit)
+        review = Review(folder / "index.html", math.ceil(shown / PAGE_SENTENCES), shown, total)
+        site, borderline, outdated = _Site(workspace, partial, review), Borderline(), 0
+        borderline.add_workspace(workspace, progress)
+
+        progress.start("Drawing sentences", shown)
+        for number, rows in enumerate(batches(gallery.searched(workspace, reason, skip, shown), PAGE_SENTENCES), 1):
+            entries = [entry(workspace, row, borderline) for row in rows]
+            outdated += sum(one.outdated for one in entries)
+            site.write(f"sentences-{number}.html", "sentences.html", number=number, entries=entries)
+            progress.advance(len(rows))
+        rules = {f"rule-{number}.html": rule for number, rule in enumerate(borderline.rules.values(), 1)}
+        for name, rule in rules.items():
+            site.write(name, "rule.html", rule=rule, rules=rules)
+        site.write("index.html", "index.html", funnel=funnel, rules=rules, outdated=outdated, skip=skip, reason=reason)
+    return review
+
+
+def _check_reason(reason: str | None, funnel: Funnel) -> None:
+    known = sorted({code for codes in funnel.reasons.values() for code in codes})
+    if reason is not None and reason not in known:
+        raise InputError(f"no candidate has the reason {reason!r}", fix=suggest(reason, known) if known else "")
+
+
+class _Site:
+    def __init__(self, workspace: Workspace, folder: Path, review: Review) -> None:
+        self._images, self._folder = workspace.images, folder
+        (folder / "previews").mkdir()
+        (folder / _MARKER).touch()
+        self._templates = jinja2.Environment(
+            loader=jinja2.PackageLoader("corpus_builder.review"),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        self._templates.filters["count"] = "{:,}".format
+        self._templates.globals.update(
+            name=workspace.root.name,
+            language=workspace.settings.language,
+            review=review,
+            preview=self._preview,
+            describe=describe,
+            meanings={name: field.description for name, field in FilterSettings.model_fields.items()},
+        )
+
+    def write(self, name: str, template: str, **values: Any) -> None:
+        text = self._templates.get_template(template).render(**values)
+        (self._folder / name).write_text(text, encoding="utf-8", newline="\n")
+
+    def _preview(self, sha256: str) -> str | None:
+        """The address of a small copy. None if the stored image is missing or damaged."""
+        address = f"previews/{sha256[:24]}.jpg"
+        if not (self._folder / address).exists():
+            try:
+                image = decode_full(self._images.path(sha256).read_bytes(), min_side=_PREVIEW[1] * 3 // 4)
+            except (FileNotFoundError, DecodeError):
+                return None
+            image.thumbnail(_PREVIEW)
+            image.info.clear()
+            image.save(self._folder / address, quality=80)
+        return address
