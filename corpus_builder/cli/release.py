@@ -1,5 +1,175 @@
-"""Commands."""
+"""`release`, `verify` and `rehydrate`."""
 
-from corpus_builder.cli.common import new_app
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from annotation.errors import ToolkitError, UnfinishedError
+from corpus_builder.cli.common import (
+    HERE,
+    JsonOption,
+    WorkspaceOption,
+    new_app,
+    next_step,
+    progress_bars,
+    quoted,
+    say,
+    say_json,
+    say_table,
+    warn,
+)
+
+if TYPE_CHECKING:
+    from corpus_builder.release.build import ReleaseResult
 
 app = new_app()
+
+Directory = Annotated[Path, typer.Argument(metavar="DIR", help="The release's folder.")]
+Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="A new folder, or an earlier release.")]
+_SHOWN_PROBLEMS = 20
+
+
+def show_release(result: ReleaseResult) -> None:
+    """Print what a release holds, what it withholds, and its warnings."""
+    manifest = result.manifest
+    say(f"Wrote a {'stand-off ' if manifest.standoff else ''}release to {result.path}")
+    split = {name: sizes for name, sizes in result.configs.items() if name != "votes"}
+    say_table(["config", "train", "dev", "test"], [[name, *sizes.values()] for name, sizes in split.items()])
+    say(f"Raw votes: {result.configs['votes']['train']:,}, under pseudonyms.")
+    for name, config in manifest.configs.items():
+        if config.withheld:
+            say(f"Withheld from {name}: {', '.join(f'{n:,} {why}' for why, n in config.withheld.items())}.")
+    if leakage := manifest.configs[manifest.default_config].leakage:
+        say(f"Largest group of tied samples: {leakage.largest_group:,}. Leaked samples: {leakage.leaked_samples:,}.")
+    for warning in result.warnings:
+        warn(f"Warning: {warning.rstrip('.')}.")
+
+
+@app.command()
+def release(
+    output: Output,
+    workspace: WorkspaceOption = HERE,
+    dev: Annotated[int | None, typer.Option(help="Samples in dev. [default: 2,000, or a tenth if less]")] = None,
+    test: Annotated[int | None, typer.Option(help="Samples in test. [default: as for dev]")] = None,
+    seed: Annotated[int | None, typer.Option(help="Seeds the split.")] = None,
+    split_method: Annotated[
+        str | None, typer.Option(help="grouped (no leakage; the default), random (as in the paper), or test (all).")
+    ] = None,
+    resplit: Annotated[bool, typer.Option("--resplit", help="Forget the splits of earlier releases.")] = False,
+    standoff: Annotated[bool, typer.Option("--standoff", help="Ids, hashes, URLs and labels only.")] = False,
+    corpus: Annotated[str | None, typer.Option(help="mmss or aide. [default: all that was judged]")] = None,
+    mmss_layout: Annotated[bool, typer.Option("--mmss-layout", help="Also write the original MMSS layout.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Write the corpus as Parquet, with its votes, agreement report, card and checksums."""
+    from corpus_builder.release import build
+    from corpus_builder.workspace import Workspace
+
+    with Workspace(workspace) as opened, progress_bars() as progress:
+        result = build.release(
+            opened,
+            output,
+            dev=dev,
+            test=test,
+            seed=seed,
+            split_method=split_method,
+            resplit=resplit,
+            standoff=standoff,
+            corpus=corpus,
+            mmss_layout=mmss_layout,
+            progress=progress,
+        )
+    if as_json:
+        leakage = result.manifest.configs[result.manifest.default_config].leakage
+        summary = {"path": result.path, "configs": result.configs, "withheld": result.withheld}
+        say_json({**summary, "leakage": leakage and leakage.model_dump(), "warnings": result.warnings})
+    else:
+        show_release(result)
+    card = quoted(output / "README.md")
+    next_step(f"read the card, {card}, and check the folder: corpus-builder verify {quoted(output)}", as_json=as_json)
+
+
+@app.command()
+def verify(directory: Directory, as_json: JsonOption = False) -> None:
+    """Check a release's checksums, schema, counts and leakage."""
+    from corpus_builder.release import verification
+
+    with progress_bars() as progress:
+        result = verification.verify(directory, progress=progress)
+    if as_json:
+        leakage = {name: counts.model_dump() for name, counts in result.leakage.items()}
+        say_json({"ok": result.ok, **vars(result), "leakage": leakage})
+    elif result.ok:
+        say(
+            f"The release is sound: {result.files:,} files and {result.rows:,} rows match their checksums and manifest."
+        )
+        rows = [[name, n.groups, n.largest_group, n.leaked_samples] for name, n in result.leakage.items()]
+        say_table(["config", "groups", "largest", "leaked samples"], rows)
+    else:
+        for problem in result.problems[:_SHOWN_PROBLEMS]:
+            say(problem)
+    if not result.ok:
+        more = "; --json lists all" if len(result.problems) > _SHOWN_PROBLEMS and not as_json else ""
+        raise ToolkitError(
+            f"{directory} fails its check (problems: {len(result.problems):,}{more}). Copy or release it again."
+        )
+    next_step(f'read it in Python: corpus_builder.load({str(directory)!r}, "train")', as_json=as_json)
+
+
+@app.command()
+def rehydrate(
+    directory: Directory,
+    output: Output,
+    source: Annotated[
+        list[Path] | None,
+        typer.Option(help="Your copy of the sentences, pairs or captions. Repeat it for several files."),
+    ] = None,
+    headlines: Annotated[Path | None, typer.Option(help="Line-aligned headlines, if not beside the source.")] = None,
+    pairs: Annotated[Path | None, typer.Option(help="The table of pairs, if --source holds sentences.")] = None,
+    images: Annotated[Path | None, typer.Option(help="A folder with the pictures that you already have.")] = None,
+    sentence_column: Annotated[str | None, typer.Option(help="As for crawl.")] = None,
+    headline_column: Annotated[str | None, typer.Option(help="As for crawl.")] = None,
+    article_column: Annotated[str | None, typer.Option(help="As for crawl.")] = None,
+    allow_private_hosts: Annotated[
+        bool, typer.Option("--allow-private-hosts", help="Also fetch from private and loopback addresses.")
+    ] = False,
+    per_host: Annotated[int | None, typer.Option(help="The most requests at a time to one host.")] = None,
+    host_delay: Annotated[float | None, typer.Option(help="Seconds between requests to one host.")] = None,
+    timeout: Annotated[float | None, typer.Option(help="Seconds for one download.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Rebuild a corpus from a stand-off release, your own text, and the pictures' URLs."""
+    from corpus_builder.release import rehydration
+    from corpus_builder.sources import Columns
+
+    with progress_bars() as progress:
+        result = rehydration.rehydrate(
+            directory,
+            source,
+            output,
+            headlines=headlines,
+            pairs=pairs,
+            images=images,
+            columns=Columns(sentence=sentence_column, headline=headline_column, article=article_column),
+            allow_private_hosts=allow_private_hosts,
+            per_host=per_host,
+            host_delay=host_delay,
+            timeout=timeout,
+            progress=progress,
+        )
+    if as_json:
+        say_json(vars(result))
+    else:
+        say(f"Wrote the matched items to {result.path}; {result.report.name} there lists every item.")
+        counts: list[list[object]] = [
+            ["matched", result.matched],
+            ["changed", result.changed],
+            ["missing", result.missing],
+        ]
+        say_table(None, [*counts, *([f"  {reason}", count] for reason, count in result.reasons.items())])
+    if result.advice:
+        raise UnfinishedError(" ".join(result.advice))
+    next_step(f"corpus-builder verify {quoted(output)}", as_json=as_json)

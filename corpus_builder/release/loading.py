@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 
 from annotation.errors import InputError, suggest
 from corpus_builder.release.columns import Column, arrow_schema
-from corpus_builder.release.manifest import MANIFEST_FILE, SPLITS, Shard, read_manifest
+from corpus_builder.release.manifest import MANIFEST_FILE, SPLITS, Manifest, Shard, read_manifest
 from corpus_builder.release.mmss_layout import LAYOUT_COLUMNS, LayoutReader, find_layout
 
 if TYPE_CHECKING:
@@ -171,14 +171,14 @@ def load(
             raise InputError(f"the original MMSS layout has no config {config!r}", file=root, fix="Leave it out.")
         opened = Split("mmss", name, None, LayoutReader(layout, name), LAYOUT_COLUMNS)
     else:
-        opened = _open_release(root, name, config)
+        opened = open_split(root, read_manifest(root), name, config)
     if columns is None:
         return opened
     return opened.select(columns) if isinstance(columns, str) else opened.select(*columns)
 
 
-def _open_release(root: Path, split: str, wanted: str | None) -> Split:
-    manifest = read_manifest(root)
+def open_split(root: Path, manifest: Manifest, split: str, wanted: str | None) -> Split:
+    """A split of the release that this manifest describes."""
     name = manifest.config_name(wanted, root)
     config = manifest.configs[name]
     shards = next((shards for known, shards in config.splits.items() if known == split), None)

@@ -83,12 +83,13 @@ class Manifest(BaseModel):
     creator: str
     url: str
     citation: str
-    date: str = Field(description="The day of the latest judgement (UTC).")
+    date: str = Field(description="The setting release.date, or else the day of the latest judgement, if known.")
     language: str
     standoff: bool
     default_config: str
     configs: dict[Annotated[str, Field(pattern=r"^\w[\w-]*$")], Config]
     tasks: dict[str, Task] = {}
+    agreement: str = Field("", description="A summary of agreement.json, in Markdown.")
     funnel: dict[str, int] = Field({}, description="Counts from the input to the release, in order.")
     image_licences: dict[str, int] = Field({}, description="Released samples by the licence of their picture.")
     settings: dict[str, Any] = Field({}, description="The workspace's settings, less names, addresses and paths.")

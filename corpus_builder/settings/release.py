@@ -1,5 +1,6 @@
 """The [release] table of `corpus.toml`."""
 
+import datetime
 from typing import Literal
 
 from pydantic import Field
@@ -35,11 +36,12 @@ class ReleaseSettings(Section):
     )
     takedown: list[str] = Field([], description="Never release these: image SHA-256s, URLs, hosts, or sample ids.")
     standoff_columns: list[str] = Field(
-        ["id", "url", "date"], description="The source's extra columns that a stand-off release may hold."
+        ["id", "pair_id", "url", "date"], description="The source's extra columns that a stand-off release may hold."
     )
     name: str = Field("corpus", min_length=1, description="The corpus's name, for the card.")
     description: str = Field("", description="What the corpus is, in a few sentences.")
     version: str = Field("1.0.0", description="The version of the corpus.")
+    date: datetime.date | None = Field(None, description="Day of publication. Unset: that of the latest judgement.")
     licence: str = Field("unknown", description="The licence of what is yours to give, such as cc-by-4.0.")
     creator: str = Field("", description="Who made the corpus.")
     url: str = Field("", description="Where the corpus will be published.")

@@ -1,0 +1,44 @@
+"""The folder of a release: whether it may be written, and the files that complete it."""
+
+import json
+from pathlib import Path
+
+from annotation.errors import InputError
+from annotation.files.atomic import write_text
+from corpus_builder.release.card import CARD_FILE, render_card
+from corpus_builder.release.checksums import CHECKSUM_FILE, file_sha256, files_in, read_checksums, write_checksums
+from corpus_builder.release.croissant import CROISSANT_FILE, croissant
+from corpus_builder.release.manifest import MANIFEST_FILE, Manifest, is_release, read_manifest
+
+WITHHELD_FILE = "withheld.csv"
+SEALING_FILES = (MANIFEST_FILE, CARD_FILE, CROISSANT_FILE)
+
+
+def check_output(output: str | Path) -> Path:
+    """The absolute path of a folder that can be replaced without losing anything but an earlier release."""
+    path = Path(output).expanduser().resolve()
+    other = "Name a new or empty folder with --output."
+    if Path.cwd().is_relative_to(path):
+        raise InputError("the folder is replaced as a whole, and you are working in it", file=path, fix=other)
+    if not path.exists():
+        return path
+    if not path.is_dir():
+        raise InputError("this is a file, and a release is a folder", file=path, fix=other)
+    if is_release(path):
+        read_manifest(path)  # an older version must not replace what a newer one wrote
+        listed = read_checksums(path) if (path / CHECKSUM_FILE).exists() else {}
+        if foreign := [name for name in files_in(path) if name not in listed and name != CHECKSUM_FILE]:
+            cause = f"replacing this release would delete {foreign[0]}, which {CHECKSUM_FILE} does not list"
+            raise InputError(cause, file=path, fix="Move your own files out, or name another folder with --output.")
+    elif any(entry.is_dir() for entry in path.iterdir()) or files_in(path):
+        raise InputError("this folder is not empty and is not a release, so it is left alone", file=path, fix=other)
+    return path
+
+
+def seal(root: Path, manifest: Manifest) -> None:
+    """Add the manifest, the card, the Croissant file and the checksums."""
+    sums = {name: file_sha256(root / name) for name in files_in(root)}
+    write_text(root / MANIFEST_FILE, manifest.model_dump_json(indent=2) + "\n")
+    write_text(root / CARD_FILE, render_card(manifest, list(sums)))
+    write_text(root / CROISSANT_FILE, json.dumps(croissant(manifest, sums), ensure_ascii=False, indent=2) + "\n")
+    write_checksums(root, sums)

@@ -1,0 +1,75 @@
+"""Getting the pictures of a stand-off release: from the reader's folder, or else from their URLs."""
+
+import hashlib
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
+
+from corpus_builder.crawl.fetch import fetch_all
+from corpus_builder.progress import Progress
+from corpus_builder.release.checksums import file_sha256
+from corpus_builder.release.own_text import Outcome
+from corpus_builder.release.pictures import image_cell
+from corpus_builder.release.privacy import is_web
+from corpus_builder.release.shards import Row
+from corpus_builder.settings.crawl import CrawlSettings
+from corpus_builder.workspace.image_store import ImageStore
+
+
+class OwnPictures:
+    """Only bytes with the released SHA-256 are taken. A look-alike is never substituted."""
+
+    def __init__(self, rows: Iterator[Row], store: ImageStore) -> None:
+        self._store = store
+        self._urls: dict[str, set[str]] = defaultdict(set)
+        self._names: dict[str, set[str]] = defaultdict(set)  # the pictures that a file of this name could be
+        self._paths: dict[str, Path] = {}
+        self._failures: dict[str, Outcome] = {}
+        self._temporary: set[str] = set()
+        for row in rows:
+            sha256, url = row["image_sha256"], row["image_url"] or ""
+            self._urls[sha256].update([url] if is_web(url) else [])
+            for name in (sha256, row["id"], unquote(url.partition("?")[0]) if is_web(url) else url):
+                self._names[PurePosixPath(name).stem].add(sha256)
+
+    def look_in(self, folder: Path) -> None:
+        """Take the files below a folder that are named by a picture's hash, id or URL, and have its bytes."""
+        for path in (Path(parent, name) for parent, _, names in os.walk(folder) for name in names):
+            if (wanted := self._names.get(path.stem)) and path.is_file():
+                if (sha256 := file_sha256(path)) in wanted:
+                    self._paths[sha256] = path
+                else:
+                    self._failures.update(dict.fromkeys(wanted, Outcome("changed", "picture_differs")))
+
+    def download(self, settings: CrawlSettings, progress: Progress) -> None:
+        expected: dict[str, set[str]] = defaultdict(set)
+        for sha256, urls in self._urls.items():
+            for url in () if sha256 in self._paths else urls:
+                expected[url].add(sha256)
+        progress.start("Downloading pictures", len(expected))
+        for fetched in fetch_all(sorted(expected), settings) if expected else ():
+            progress.advance()
+            wanted = expected[fetched.url]
+            if fetched.content is None:
+                for sha256 in wanted:
+                    self._failures.setdefault(sha256, Outcome("missing", fetched.reason or ""))
+                self._temporary.update(wanted if fetched.temporary else ())
+                continue
+            self._failures.update(dict.fromkeys(wanted, Outcome("changed", "picture_differs")))
+            if (sha256 := hashlib.sha256(fetched.content).hexdigest()) in wanted:
+                self._paths[sha256] = self._store.path(self._store.put(fetched.content))
+
+    @property
+    def retryable(self) -> int:
+        """Pictures that are missing for a reason that may pass."""
+        return len(self._temporary - self._paths.keys())
+
+    def find(self, row: Row) -> Outcome:
+        sha256 = row["image_sha256"]
+        if sha256 not in self._paths:
+            return self._failures.get(sha256, Outcome("missing", "local_file"))
+        return Outcome(
+            "matched", "", {"image": image_cell(self._paths[sha256].read_bytes(), sha256, row["image_format"])}
+        )

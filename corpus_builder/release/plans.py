@@ -1,0 +1,87 @@
+"""Splitting a workspace's tables, in keeping with its earlier releases."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, replace
+
+from annotation.errors import InputError
+from corpus_builder.release.groups import Sample, sample_of
+from corpus_builder.release.pictures import stored_bytes
+from corpus_builder.release.sizes import check_sizes, target_sizes
+from corpus_builder.release.splitting import Division, Plan, divide
+from corpus_builder.release.tables.draft import Draft
+from corpus_builder.settings.release import ReleaseSettings
+from corpus_builder.workspace import Workspace
+from corpus_builder.workspace.splits import store_splits, stored_plan, stored_samples
+
+
+@dataclass(frozen=True)
+class SplitCorpus:
+    """The split of one corpus (mmss, pairs or aide), which all its tables share."""
+
+    name: str
+    plan: Plan
+    samples: list[Sample]
+    division: Division
+
+    def store(self, workspace: Workspace, *, anew: bool) -> None:
+        splits = self.division.splits
+        placed = ((sample.id, splits[sample.id], sample[1:]) for sample in self.samples if sample.id in splits)
+        store_splits(workspace, self.name, asdict(self.plan), placed, anew=anew)
+
+
+def split_tables(
+    workspace: Workspace, tables: Iterable[Draft], settings: ReleaseSettings, *, resplit: bool
+) -> dict[str, SplitCorpus]:
+    """Split each corpus that has rows. The sizes in `settings` are for that of the first table."""
+
+    def pictures(wanted: set[str]) -> Iterator[tuple[str, bytes]]:
+        for sha256 in wanted:
+            if workspace.images.path(sha256).exists():  # one that was taken down may have been deleted
+                yield sha256, stored_bytes(workspace.images, sha256)
+
+    corpora: dict[str, SplitCorpus] = {}
+    for name, samples in _samples(tables).items():
+        asked = settings.model_copy(update={"dev": None, "test": None}) if corpora else settings
+        plan = _plan(workspace, name, len(samples), asked, resplit=resplit)
+        earlier = {
+            id: (Sample(id, tuple(sentences), tuple((sha256, phash) for sha256, phash in images)), split)
+            for id, split, (sentences, images) in (() if resplit else stored_samples(workspace, name))
+        }
+        corpora[name] = SplitCorpus(name, plan, samples, divide(samples, earlier, plan, pictures))
+    return corpora
+
+
+def _samples(tables: Iterable[Draft]) -> dict[str, list[Sample]]:
+    """Each corpus's units, with the ties of all their rows."""
+    corpora: dict[str, dict[str, Sample]] = {}
+    for table in tables:
+        for unit, row in table:
+            if unit is None:
+                break
+            samples = corpora.setdefault(unit.corpus, {})
+            known, new = samples.get(unit.id, Sample(unit.id)), sample_of(row, table.columns)
+            sentences, images = {*known.sentences, *new.sentences}, {*known.images, *new.images}
+            samples[unit.id] = Sample(unit.id, tuple(sorted(sentences)), tuple(sorted(images)))
+    return {name: list(samples.values()) for name, samples in corpora.items()}
+
+
+def _plan(workspace: Workspace, name: str, total: int, settings: ReleaseSettings, *, resplit: bool) -> Plan:
+    """What was asked for, and else what was done before."""
+    given = {"method": settings.split_method, "seed": settings.seed, "dev": settings.dev, "test": settings.test}
+    asked = {option: value for option, value in given.items() if value is not None}
+    stored = None if resplit else stored_plan(workspace, name)
+    if stored is None:
+        plan = Plan(settings.split_method or "grouped", workspace.settings.seed)
+        plan = replace(plan, **asked)  # type: ignore[arg-type]
+        if plan.method == "test" and (plan.dev or plan.test is not None):
+            raise InputError("the split method `test` puts every sample in test", fix="Leave out --dev and --test.")
+        check_sizes(name, total, plan.dev, plan.test)
+        return plan
+    before = stored | target_sizes(total, stored["dev"], stored["test"])
+    for option, value in asked.items():
+        if value != before[option]:
+            raise InputError(
+                f"{name} was released with {option} {before[option]}, and {value} would move samples between splits",
+                fix="Add --resplit to split anew. Results on earlier releases will then not be comparable.",
+            )
+    return Plan(**(stored | asked))

@@ -1,0 +1,77 @@
+"""Keeping names, e-mail addresses, credentials and local paths out of a release."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from corpus_builder.language import text_id
+from corpus_builder.settings import Settings
+
+_WEB = re.compile(r"https?://", re.IGNORECASE)
+_USER_INFO = re.compile(r"(?<=://)[^/?#\s]*@")
+_SECRET_PARAMETER = re.compile(
+    r"(?<=[?&;#])(?:[\w-]{0,40}(?:token|secret|password|credential|signature|api[_-]?key|access[_-]?key(?:id)?)"
+    r"|auth|sig|e?mail)=[^&#\s]*&?",
+    re.IGNORECASE,
+)
+_URL = r"https?://[^\s<>\"')]+"
+# A file such as photo@2x.jpg is no address.
+_EMAIL = r"(?<![\w.+-])[\w.+-]{1,64}@(?:[\w-]{1,63}\.){1,8}(?!(?:jpe?g|png|gif|webp|avif|tiff?|bmp)\b)[^\W\d_]{2,24}\b"
+_PATH = r"(?<![^\s\"'`(=])(?:file://|~?/(?=[\w.-]+/[\w.-])|[A-Za-z]:[\\/]|\\\\)[^\s\"'`)]+"
+_PRIVATE = re.compile(f"(?P<url>{_URL})|(?P<email>{_EMAIL})|(?P<path>{_PATH})", re.IGNORECASE)
+_OUTSIDE = re.compile(r"file:|[/\\]|~[\w.-]*[/\\]|[A-Za-z]:[\\/]|(?:.*[/\\])?\.\.[/\\]", re.IGNORECASE)
+_WHOLE_PATH = re.compile(rf"{_PATH}.*\.\w{{1,8}}")  # a path that is a whole cell may hold spaces
+_PRIVATE_SETTINGS = {"annotators", "shares", "contact", "endpoint", "scheduler", "takedown"}
+
+
+def is_web(location: str) -> bool:
+    return bool(_WEB.match(location))
+
+
+def public_location(location: str | None) -> str | None:
+    """A URL without credentials, or a path that says nothing of the machine: relative, or else the file's name."""
+    if not location:
+        return None
+    if is_web(location):
+        url, removed = _SECRET_PARAMETER.subn("", _USER_INFO.sub("", location, count=1))
+        return url.rstrip("?&") if removed else url
+    location = location.replace("\\", "/")
+    return location.rstrip("/").rpartition("/")[2] if _OUTSIDE.match(location) else location
+
+
+def public_text(text: str | None) -> str | None:
+    """Text without e-mail addresses, credentials in URLs, or the folders of absolute paths."""
+    if text and _WHOLE_PATH.fullmatch(text):
+        return public_location(text)
+    return text and _PRIVATE.sub(lambda m: "[e-mail removed]" if m["email"] else public_location(m[0]) or "", text)
+
+
+def public_settings(settings: Settings) -> dict[str, Any]:
+    """The settings that shaped the corpus. Those of the card itself and of the server are left out."""
+
+    def clean(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: clean(member) for name, member in value.items() if name not in _PRIVATE_SETTINGS}
+        if isinstance(value, list):
+            return [clean(member) for member in value]
+        return public_text(public_location(value)) if isinstance(value, str) else value
+
+    shown = settings.model_dump(mode="json", exclude={"studio", "release"})
+    return dict(clean({**shown, "release": {"allowed_licences": settings.release.allowed_licences}}))
+
+
+def pseudonyms(names: Iterable[str], earlier: Mapping[str, str]) -> dict[str, str]:
+    """A lasting pseudonym for each name. Their order depends on the whole team, and not on the alphabet."""
+    new = sorted(set(names) - earlier.keys())
+    team = text_id(*new)
+    shuffled = sorted(new, key=lambda name: text_id(team, name))
+    return {**earlier, **{name: f"person-{number:02}" for number, name in enumerate(shuffled, len(earlier) + 1)}}
+
+
+def without_names(text: str, names: Mapping[str, str], ordinary: str) -> str:
+    """Put pseudonyms for annotators' names. A name that is also a word of the `ordinary` text is taken for a word."""
+    for name, pseudonym in sorted(names.items(), key=lambda pair: (-len(pair[0]), pair[0])):
+        pattern = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.IGNORECASE)
+        if len(name) > 1 and not pattern.search(ordinary):
+            text = pattern.sub(pseudonym, text)
+    return text

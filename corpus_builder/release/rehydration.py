@@ -1,0 +1,204 @@
+"""Rebuilding a corpus from a stand-off release."""
+
+import shutil
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from annotation.errors import InputError
+from annotation.files.atomic import atomic_folder
+from annotation.files.writers import write_table
+from corpus_builder.progress import SILENT, Progress
+from corpus_builder.release.checksums import read_checksums
+from corpus_builder.release.folder import SEALING_FILES, check_output, seal
+from corpus_builder.release.loading import open_split
+from corpus_builder.release.manifest import Config, Manifest, is_release, read_manifest
+from corpus_builder.release.own_pictures import OwnPictures
+from corpus_builder.release.own_text import Outcome, OwnPairs, OwnSentences
+from corpus_builder.release.shards import Row, write_config
+from corpus_builder.release.tables.draft import extra_cell
+from corpus_builder.release.text_forms import TEXT_FOLDER, write_text_forms
+from corpus_builder.release.verification import verify
+from corpus_builder.settings.crawl import CrawlSettings
+from corpus_builder.sources import Columns
+from corpus_builder.workspace.image_store import ImageStore
+
+REPORT_FILE = "rehydration.csv"
+_ADVICE = {
+    "private_address": "Some URLs lead to private addresses: if you trust the release, add --allow-private-hosts.",
+    "local_file": "Some pictures have no URL: name the folder that holds them with --images.",
+    "no_headline": "Your source has no headlines: name their file with --headlines.",
+}
+
+Finders = dict[str, Callable[[Row], Outcome]]  # by a restricted column that each one fills
+
+
+@dataclass(frozen=True)
+class Rehydration:
+    """What was rebuilt. Only matched items are in the new release; `report` lists every item."""
+
+    path: Path
+    report: Path
+    matched: int
+    changed: int
+    missing: int
+    reasons: dict[str, int]
+    advice: list[str]  # how another run could match more; empty if it could not
+
+
+def rehydrate(
+    directory: str | Path,
+    source: str | Path | Sequence[str | Path] | None,
+    output: str | Path,
+    *,
+    headlines: str | Path | None = None,
+    pairs: str | Path | None = None,
+    images: str | Path | None = None,
+    columns: Columns | None = None,
+    allow_private_hosts: bool = False,
+    per_host: int | None = None,
+    host_delay: float | None = None,
+    timeout: float | None = None,
+    progress: Progress = SILENT,
+) -> Rehydration:
+    """Write the full form of a stand-off release, from your own `source` files and the pictures' URLs.
+
+    A run that is repeated, or was killed, downloads only what it does not have yet.
+    """
+    root, path = Path(directory).expanduser().resolve(), check_output(output)
+    settings = CrawlSettings().override(
+        allow_private_hosts=allow_private_hosts, per_host=per_host, host_delay=host_delay, timeout=timeout
+    )
+    sources = [Path(one) for one in ([source] if isinstance(source, str | Path) else source or [])]
+    if headlines and len(sources) > 1:
+        raise InputError("--headlines fits one source only", fix="Put each title file beside its source instead.")
+    if images and not Path(images).is_dir():
+        raise InputError("there is no such folder", file=images, fix="Check the path after --images.")
+    standoff = _Standoff(root, path, progress)
+    progress.start("Reading your text")
+    finders = standoff.text_finders(sources, Path(headlines) if headlines else None, pairs, columns or Columns())
+    downloads = path.with_name(f".{path.name}.downloads")
+    _keep_pictures(path, ImageStore(downloads))
+    pictures = OwnPictures(standoff.rows_lacking("image", finders), ImageStore(downloads))
+    for folder in (downloads, *([Path(images)] if images else [])):
+        pictures.look_in(folder)
+    pictures.download(settings, progress)
+    with atomic_folder(path) as partial:
+        outcomes = standoff.rebuild(partial, {**finders, "image": pictures.find})
+    shutil.rmtree(downloads, ignore_errors=True)
+
+    statuses, reasons = Counter(status for status, _ in outcomes), Counter(reason for _, reason in outcomes if reason)
+    advice = [_ADVICE[reason] for reason in reasons if reason in _ADVICE]
+    if pictures.retryable:
+        advice.append(f"{pictures.retryable:,} downloads failed for a reason that may pass: run the command again.")
+    if not statuses["matched"] and not advice:
+        advice.append("No item matched: check that the source is the one that the card names.")
+    matched, changed, missing = (statuses[status] for status in ("matched", "changed", "missing"))
+    return Rehydration(path, path / REPORT_FILE, matched, changed, missing, dict(reasons.most_common()), advice)
+
+
+def _keep_pictures(earlier: Path, store: ImageStore) -> None:
+    """Save the pictures of the output that is about to be replaced, whose URLs may have died since."""
+    if not is_release(earlier) or (manifest := read_manifest(earlier)).standoff:
+        return
+    for name, config in manifest.configs.items():
+        for split in config.splits if _lacks(config, "image") else ():
+            for row in open_split(earlier, manifest, split, name).select("image").rows():
+                store.put(row["image"]["bytes"])
+
+
+def _lacks(config: Config, name: str) -> bool:
+    """Whether the stand-off form leaves out this column, which is not merely a namesake from the source."""
+    return any(column.name == name and column.restricted and not column.source_column for column in config.columns)
+
+
+class _Standoff:
+    def __init__(self, root: Path, output: Path, progress: Progress) -> None:
+        self._root, self._manifest, self._progress = root, read_manifest(root), progress
+        if not self._manifest.standoff:
+            raise InputError("this release has its text and pictures already", file=root, fix="Load it as it is.")
+        if output.is_relative_to(root):
+            raise InputError("this would overwrite the stand-off release", file=output, fix="Choose another --output.")
+        if problems := verify(root, progress=progress).problems:
+            raise InputError(f"the release is damaged ({problems[0]})", file=root, fix="Copy it again.")
+
+    def _rows(self, name: str) -> Iterator[tuple[str, Row]]:
+        for split in self._manifest.configs[name].splits:
+            yield from ((split, row) for row in open_split(self._root, self._manifest, split, name).rows())
+
+    def rows_lacking(self, column: str, finders: Finders | None = None) -> Iterator[Row]:
+        """The rows that need this column, of those that `finders` match."""
+        for name, config in self._manifest.configs.items():
+            for _, row in self._rows(name) if _lacks(config, column) else ():
+                if _complete(row, config, finders or {}).status == "matched":
+                    yield row
+
+    def text_finders(
+        self, sources: list[Path], headlines: Path | None, pairs: str | Path | None, columns: Columns
+    ) -> Finders:
+        finders: Finders = {}
+        if any(self.rows_lacking("sentence")):
+            rows, language = self.rows_lacking("sentence"), self._manifest.language
+            finders["sentence"] = OwnSentences(rows, _given(sources, "--source"), headlines, columns, language).find
+        if any(self.rows_lacking("sentence_a")):
+            tables = [Path(pairs)] if pairs else _given([], "--pairs") if finders else _given(sources, "--source")
+            finders["sentence_a"] = OwnPairs(self.rows_lacking("sentence_a"), tables).find
+        return finders
+
+    def rebuild(self, root: Path, finders: Finders) -> list[tuple[str, str]]:
+        """Write the full release, and return each item's status and reason."""
+        manifest = self._manifest.model_copy(deep=True, update={"standoff": False})
+        report: list[tuple[str, str, str, str, str]] = []
+
+        def matched(name: str, config: Config) -> Iterator[tuple[str, Row]]:
+            self._progress.start(f"Writing {name}", sum(config.sizes().values()))
+            reported = any(_lacks(config, column) for column in finders)
+            for split, row in self._rows(name):
+                self._progress.advance()
+                outcome = _complete(row, config, finders)
+                if reported:
+                    report.append((name, split, row["id"], outcome.status, outcome.reason))
+                if outcome.status == "matched":
+                    yield split, dict(outcome.cells)
+
+        for name, config in manifest.configs.items():
+            config.splits = write_config(root, name, config.columns, list(config.splits), matched(name, config))
+        write_table(root / REPORT_FILE, dict.fromkeys(("config", "split", "id", "status", "reason"), str), report)
+        for name in read_checksums(self._root):
+            if name not in SEALING_FILES and name.partition("/")[0] not in ("data", TEXT_FOLDER):
+                (root / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(self._root / name, root / name)
+        _note(manifest, Counter(line[3] for line in report))
+        write_text_forms(root, manifest, mmss_layout=False)
+        seal(root, manifest)
+        return [line[3:] for line in report]
+
+
+def _given(sources: list[Path], flag: str) -> list[Path]:
+    if not sources:
+        raise InputError("the release needs your copy of its text", fix=f"Name the file with {flag}.")
+    return sources
+
+
+def _complete(row: Row, config: Config, finders: Finders) -> Outcome:
+    """The row with all that the finders add, or the first of their failures."""
+    cells, reason = dict(row), ""
+    for find in (find for column, find in finders.items() if _lacks(config, column)):
+        outcome = find(row)
+        if outcome.status != "matched":
+            return outcome
+        extra = {c.name: c.source_column for c in config.columns if c.restricted and c.source_column in outcome.extra}
+        cells |= {**outcome.cells, **{name: extra_cell(outcome.extra[source or ""]) for name, source in extra.items()}}
+        reason = reason or outcome.reason
+    return Outcome("matched", reason, cells)
+
+
+def _note(manifest: Manifest, statuses: Counter[str]) -> None:
+    manifest.funnel |= {f"rehydration: {status}": count for status, count in sorted(statuses.items())}
+    manifest.warnings.append("this copy was rehydrated: its text and pictures are not covered by the release's licence")
+    if lost := statuses.total() - statuses["matched"]:
+        manifest.warnings.append(
+            f"{lost:,} of {statuses.total():,} items are changed or missing, and are left out: results on this copy "
+            "are not comparable with those on a complete one, to which the counts of groups and licences refer"
+        )

@@ -1,0 +1,67 @@
+"""Which samples may not be released: withdrawn, taken down, or under a licence that is not allowed."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlsplit
+
+from corpus_builder.release.privacy import is_web
+from corpus_builder.workspace import Workspace
+from corpus_builder.workspace.provenance import images_from
+from corpus_builder.workspace.withdrawals import withdrawn_images
+
+UNKNOWN = "unknown"
+
+_DEED = re.compile(r".*creativecommons\.org/(?:licenses/|publicdomain/(?=(zero)))")
+
+
+def _licence_words(licence: str) -> list[str]:
+    """One form for `CC BY-SA 4.0`, `cc-by-sa-4.0` and the address of its deed."""
+    text = _DEED.sub(lambda match: "cc" if match[1] else "cc ", licence.casefold()).replace("cczero", "cc0")
+    return re.findall(r"cc0|\d+(?:\.\d+)?|[^\W\d_]+", text.partition("/deed")[0].partition("/legalcode")[0])
+
+
+def licence_allowed(licence: str | None, allowed: list[str]) -> bool:
+    """An entry without a version allows every version, but `CC BY` does not allow `CC BY-NC`."""
+    found = _licence_words(licence or UNKNOWN)
+    for entry in map(_licence_words, allowed):
+        rest = found[len(entry) :]
+        if found[: len(entry)] == entry and (not rest or rest[0][0].isdigit()):
+            return True
+    return not allowed
+
+
+class Rights:
+    """A workspace's reasons to keep a sample back."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        settings = workspace.settings.release
+        entries = {entry.strip() for entry in settings.takedown} - {""}
+        # The same bytes may have come from other addresses too.
+        self._listed = entries | {entry.lower() for entry in entries}
+        self._listed |= images_from(workspace, entries) if entries else set()
+        self._withdrawn = withdrawn_images(workspace)
+        self._allowed = settings.allowed_licences
+
+    def objection(self, row: Mapping[str, Any]) -> str | None:
+        """The reason not to release a row, if there is one."""
+        if row.get("image_sha256") in self._withdrawn:
+            return "withdrawn"
+        if self._listed and not self._listed.isdisjoint(_names(row)):
+            return "takedown"
+        if "image_licence" in row and not licence_allowed(row["image_licence"], self._allowed):
+            return "licence"
+        return None
+
+
+def _names(row: Mapping[str, Any]) -> list[str]:
+    """Everything by which a takedown can name a row. A host covers its subdomains."""
+    urls = [url for name in ("image_url", "image_page_url") if (url := row.get(name))]
+    names = [*urls, *(row.get(name) or "" for name in ("id", "sentence_id", "image_id", "image_sha256"))]
+    for url in filter(is_web, urls):
+        try:
+            labels = (urlsplit(url).hostname or "").split(".")
+        except ValueError:
+            continue
+        names += [".".join(labels[start:]) for start in range(len(labels))]
+    return names
