@@ -89,6 +89,7 @@ class TreeProtocol(Protocol):
 
     def read_offline(self, path: Path) -> Iterator[tuple[str, Values]]:
         """A tree is finished if it was changed or says `verified = yes`. So a file can come back half done."""
+        finished = False
         for tree in read_trees(path, validate=False):
             assignment_id = tree.meta("sent_id")
             if not assignment_id:
@@ -96,7 +97,11 @@ class TreeProtocol(Protocol):
                 raise InputError("the `# sent_id` line is missing", file=path, place=f"line {tree.line}", fix=fix)
             confirmed = (tree.meta("verified") or "").casefold() in ("yes", "y", "true", "1")
             if confirmed or tree.meta("given") != _fingerprint(tree):
+                finished = True
                 yield assignment_id, {"tree": [format_tree(Tree(tree.words, tree.multiwords))]}
+        if not finished:
+            fix = "Write `# verified = yes` over each tree that is right as it stands, or leave this file out."
+            raise InputError("no tree in this file has been changed or marked as verified", file=path, fix=fix)
 
 
 def _is_conll(text: str) -> bool:

@@ -1,0 +1,81 @@
+import json
+import random
+
+import pytest
+
+from annotation import InputError
+from annotation.trees import read_tree_votes, tree_agreement, write_trees
+from annotation.trees.agreement import Confusion
+from annotation.trees.comparison import differences, same_analysis
+from tests.trees.samples import OWL, changed, tree
+
+WHOLE = tree("Owls/3/nsubj can't/3/aux swim/0/root")
+SPLIT = tree("Owls/4/nsubj ca/4/aux n't/4/advmod swim/0/root")
+
+
+def test_scores_computed_by_hand():
+    other = changed(changed(changed(OWL, 1, head=3), 4, deprel="obl"), 2, lemma="owls")
+    result = tree_agreement([("1", "a", OWL), ("1", "b", other), ("2", "a", OWL), ("2", "b", OWL), ("3", "a", OWL)])
+    values = {name: score.value for name, score in result.scores.items()}
+    assert values == {"uas": 0.9, "las": 0.8, "lemma": 0.9, "upos": 1, "tokens": 1}
+    assert result.scores["las"].ci == (0.6, 1)
+    assert (result.items, result.annotators, result.judgements, result.identical) == (2, 2, 4, 0.5)
+    assert (result.confusions, result.unpaired) == ([Confusion(("obj", "obl"), 1)], ["3"])
+    assert json.loads(json.dumps(result.to_json()))["pairs"] == [
+        {"annotators": ["a", "b"], "items": 2, "uas": 0.9, "las": 0.8}
+    ]
+
+
+def test_words_are_matched_across_tokenisations():
+    result = tree_agreement([("1", "a", WHOLE), ("1", "b", SPLIT)])
+    assert result.scores["las"].value == pytest.approx(4 / 7)
+    assert (result.scores["las"].ci, result.tokenisation_mismatches) == (None, ["1"])
+    assert differences(WHOLE, SPLIT) == [("2 can't", "tokens", "can't", "ca + n't")]
+
+
+def test_the_other_head_is_named_by_its_number_here():
+    assert differences(SPLIT, changed(changed(WHOLE, 3, head=1), 1, head=0))[-1] == (
+        "4 swim",
+        "head",
+        "0 (root)",
+        "1 Owls",
+    )
+
+
+def test_the_order_of_features_is_no_difference():
+    assert same_analysis(changed(OWL, 2, feats="A=1|B=2"), changed(OWL, 2, feats="B=2|A=1"))
+    assert differences(changed(OWL, 2, feats="A=1|B=2"), changed(OWL, 2, feats="A=1")) == [
+        ("2 owl", "features", "B=2", "_")
+    ]
+
+
+def test_nothing_to_compare_gives_no_scores():
+    result = tree_agreement([("1", "a", OWL)])
+    assert (result.scores, result.identical, result.items) == ({}, None, 0)
+
+
+def test_the_interval_covers_the_truth_when_errors_cluster_in_sentences():
+    rng, covered = random.Random(0), 0
+    wrong = tree("The/3/det owl/1/nsubj eats/0/root mice/2/obj ./4/punct")  # four heads of five
+    for _ in range(60):
+        votes = [(str(item), "a", OWL) for item in range(50)]
+        votes += [(str(item), "b", wrong if rng.random() < 0.25 else OWL) for item in range(50)]
+        low, high = tree_agreement(votes, resamples=200).scores["uas"].ci
+        covered += low <= 0.8 <= high
+    assert covered >= 52
+
+
+def test_files_are_joined_by_text_whatever_their_order_and_ids(tmp_path):
+    write_trees(tmp_path / "ann1" / "trees.conllu", [OWL.with_meta(sent_id="1"), WHOLE.with_meta(sent_id="2")])
+    write_trees(tmp_path / "ann2" / "trees.conllu", [SPLIT.with_meta(sent_id="1"), OWL, OWL.with_meta(sent_id="1")])
+    votes = read_tree_votes(sorted(tmp_path.glob("*/trees.conllu")))
+    expected = [("1", "ann1"), ("2", "ann1"), ("2", "ann2"), ("1", "ann2"), ("1 (2)", "ann2")]
+    assert [vote[:2] for vote in votes] == expected
+
+
+def test_one_file_may_name_its_annotators(tmp_path):
+    path = tmp_path / "both.conllu"
+    write_trees(path, [OWL.with_meta(annotator="ann1"), OWL.with_meta(annotator="ann2")])
+    assert tree_agreement(read_tree_votes([path])).identical == 1
+    with pytest.raises(InputError, match="named twice"):
+        read_tree_votes([path, path])
