@@ -9,6 +9,7 @@ from corpus_builder.providers.web import Answer, WebProvider, page_of, retry_aft
 
 _PAGE_SIZE = 20
 _THUMBNAIL_WIDTH = 960  # one of the widths that Commons serves; an original can be a TIFF of 150 MB
+_ANONYMOUS_RATE, _IDENTIFIED_RATE = 10, 200
 _DEEPEST = 10_000
 _TRY_LATER = ("ratelimited", "maxlag", "cirrussearch-too-busy-error", "cirrussearch-backend-error")
 _CONTACT = re.compile(r"\S@\S|https?://")
@@ -28,12 +29,11 @@ class Commons(WebProvider):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        anonymous = str(urlsplit(self.url).hostname).endswith("wikimedia.org") and not _CONTACT.search(
-            context.user_agent
+        self.limits = Limits(
+            per_minute=allowed_rate(str(urlsplit(self.url).hostname), context.user_agent), pause_after_slow=5
         )
-        self.limits = Limits(per_minute=10 if anonymous else 200, pause_after_slow=5)
-        if anonymous:
-            self.advice = "With crawl.contact set in corpus.toml, Commons allows 200 a minute."
+        if self.limits.per_minute != _IDENTIFIED_RATE:
+            self.advice = f"With crawl.contact set in corpus.toml, Commons allows {_IDENTIFIED_RATE} a minute."
 
     def ask(self, query: str, start: int) -> Answer:
         parameters = {
@@ -69,6 +69,11 @@ class Commons(WebProvider):
         if described and not safe:
             return Reply(Outcome.RESULTS, following=following)
         return page_of(list(map(_hit, safe)), following)
+
+
+def allowed_rate(host: str, user_agent: str) -> int:
+    """Requests a minute. Wikimedia allows few to a client that does not say how to reach its user."""
+    return _ANONYMOUS_RATE if host.endswith("wikimedia.org") and not _CONTACT.search(user_agent) else _IDENTIFIED_RATE
 
 
 def _field(page: Any, name: str) -> str | None:

@@ -9,7 +9,7 @@ from annotation.errors import UnfinishedError
 from corpus_builder.language import content_words
 from corpus_builder.providers.base import Context, Hit, Limits, Outcome, Provider, Reply
 from corpus_builder.providers.index_build import RECORD, TERMS, index_terms
-from corpus_builder.providers.index_table import IndexRow
+from corpus_builder.providers.index_table import IndexRow, is_there
 
 # The last bits of a score depend on how many results are asked for, so they are always asked for in these windows.
 _WINDOW = 32
@@ -30,7 +30,7 @@ class CaptionIndex(Provider):
                 "under this path; if all do, run the command again."
             ) from None
         index.config_reader(reload_policy="manual")  # it never changes, so no thread need watch it
-        self._schema, self._searcher, self._images = index.schema, index.searcher(), table.parent
+        self._schema, self._searcher, self._table = index.schema, index.searcher(), table
 
     def queries(self, text: str) -> list[str]:
         query = " ".join(dict.fromkeys(content_words(text, self.context.language)))
@@ -54,14 +54,7 @@ class CaptionIndex(Provider):
 
     def _hit(self, address: tantivy.DocAddress) -> Hit:
         row = IndexRow(*json.loads(self._searcher.doc(address)[RECORD][0]))
-        file = self._file(row) if row.path else None
+        # A row with both a path and a URL is read from the disk if the file is there.
+        file = str(row.file(self._table)) if row.path and (not row.url or is_there(row.file(self._table))) else None
         title = row.title or row.caption
         return Hit(row.url or row.path, row.page_url or None, title, row.licence or None, row.author or None, file)
-
-    def _file(self, row: IndexRow) -> str | None:
-        """A row with both a path and a URL is read from the disk if the file is there."""
-        file = self._images / row.path.replace("\\", "/")
-        try:
-            return str(file) if not row.url or file.is_file() else None
-        except OSError:  # a name too long to be a file's
-            return None

@@ -3,7 +3,8 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 
 import Stemmer
@@ -14,7 +15,7 @@ from annotation.files.atomic import atomic_folder
 from annotation.files.text import open_bytes
 from corpus_builder.language import content_words, stems, stop_words
 from corpus_builder.progress import Progress
-from corpus_builder.providers.index_table import IndexRow, IndexTable
+from corpus_builder.providers.index_table import IndexRow, IndexTable, is_there
 from corpus_builder.workspace import Workspace
 from corpus_builder.workspace.grouping import group_on_disk
 
@@ -65,35 +66,55 @@ def _is_readable(folder: Path) -> bool:
 def _build(path: Path, folder: Path, language: str, progress: Progress) -> None:
     table = IndexTable(path)
     progress.start(f"Reading {path.name}")
-    groups = group_on_disk(_keyed_rows(table, progress), folder / "rows.sqlite")
+    with closing(group_on_disk(_keyed_rows(table, progress), folder / "rows.sqlite")) as groups:
+        indexed, uncaptioned = _write(_documents(groups, language, progress), folder)
+    for note in table.notes:
+        progress.note(note)
+    if uncaptioned:
+        progress.note(f"{path.name}: images without a searchable caption: {uncaptioned:,}")
+    if not indexed:
+        raise InputError("no row has both an image and a caption with words", file=path, fix="Check its columns.")
+
+
+def _write(documents: Iterable[tantivy.Document | None], folder: Path) -> tuple[int, int]:
+    """Returns how many documents were written, and how many were None."""
     schema = tantivy.SchemaBuilder()
     schema.add_text_field(TERMS, tokenizer_name="whitespace", index_option="freq")
     schema.add_bytes_field(RECORD, stored=True)
-    images = 0
+    written = missing = 0
     try:
         writer = tantivy.Index(schema.build(), path=str(folder)).writer(_WRITER_BYTES, num_threads=1)
-        for group in groups:
-            if document := _document([IndexRow(*json.loads(row)) for row in group], language):
-                writer.add_document(document)
-                images += 1
-                if images == 1:
-                    progress.start(f"Indexing {path.name}")
-                progress.advance()
-        writer.commit()
-        writer.wait_merging_threads()
+        try:
+            for document in documents:
+                if document is None:
+                    missing += 1
+                else:
+                    writer.add_document(document)
+                    written += 1
+            writer.commit()
+        finally:
+            writer.wait_merging_threads()  # or its threads would write into a folder that is being removed
     except ValueError as error:  # tantivy's one error type, also for a full disk
         raise UnfinishedError(f"the search index could not be written ({error}). Check the disk's space.") from None
-    for note in table.notes:
-        progress.note(note)
-    if not images:
-        raise InputError("no row has both an image and a caption with words", file=path, fix="Check its columns.")
+    return written, missing
 
 
 def _keyed_rows(table: IndexTable, progress: Progress) -> Iterator[tuple[str, str]]:
     for count, row in enumerate(table.rows(), 1):
         if count % _PROGRESS_STEP == 0:
             progress.advance(_PROGRESS_STEP)
+        if count == 1 and not row.url and not is_there(file := row.file(table.path)):
+            progress.note(f"{table.path.name}: {file} is not there. Paths count from the table's folder.")
         yield row.image, json.dumps(row)
+
+
+def _documents(groups: Iterable[list[str]], language: str, progress: Progress) -> Iterator[tantivy.Document | None]:
+    for count, group in enumerate(groups):
+        if count == 0:
+            progress.start("Indexing images")
+        elif count % _PROGRESS_STEP == 0:
+            progress.advance(_PROGRESS_STEP)
+        yield _document([IndexRow(*json.loads(row)) for row in group], language)
 
 
 def _document(rows: list[IndexRow], language: str) -> tantivy.Document | None:

@@ -38,6 +38,17 @@ class IndexRow(NamedTuple):
         """The same for all rows that describe one image."""
         return "path " + posixpath.normpath(self.path.replace("\\", "/")) if self.path else f"url {self.url}"
 
+    def file(self, table: Path) -> Path:
+        """Where the row's path leads, whichever system wrote it."""
+        return table.parent / self.path.replace("\\", "/")
+
+
+def is_there(file: Path) -> bool:
+    try:
+        return file.is_file()
+    except OSError:  # a name too long to be a file's
+        return False
+
 
 class IndexTable:
     """An index table whose columns have been found."""
@@ -52,7 +63,7 @@ class IndexTable:
         if not columns["page_url"] and columns["url"] != table.find("url"):
             columns["page_url"] = table.find("url")  # beside `image_url`, `url` is the page
         self._positions = [table.columns.index(column) if column else None for column in columns.values()]
-        self.notes = table.notes
+        self.path, self.notes = path, table.notes
 
     def rows(self) -> Iterator[IndexRow]:
         """The rows that name an image. The others are counted in a note."""

@@ -17,7 +17,7 @@ _NEWS_WORDS = {
         say says told report reports reported according announced official officials source sources spokesman
         spokeswoman statement agency percent million billion thousands hundreds least nearly almost one two three four
         five six seven eight nine ten corp inc ltd mr mrs top major key us made make take took get got set including
-        despite following ahead still since
+        despite following ahead still won ap afp reuters xinhua
     """,
     "de": """
         montag dienstag mittwoch donnerstag freitag samstag sonntag gestern woche monat laut mitteilte teilte sagte
@@ -53,7 +53,7 @@ def telling_words(text: str, language: str) -> list[str]:
         word = telling[position]
         if word in capitalised:
             return position - 3
-        return position + 4 * (language == "en" and word.endswith(("ed", "ly", "ing")) and len(word) > 5)
+        return position + 4 * (language == "en" and word.endswith(("ed", "ly", "ing")) and len(word) > 4)
 
     return [telling[position] for position in sorted(range(len(telling)), key=lateness)] or content
 

@@ -137,7 +137,7 @@ def _complete(endpoint: str | None, usual: str) -> str:
     """An endpoint that stops short of the usual path, such as a bare host, gets the rest of it."""
     try:
         given, path = urlsplit(endpoint or usual), urlsplit(usual).path
-        valid = given.hostname and given.port != 0
+        valid = given.scheme in ("http", "https") and given.hostname and given.port != 0
     except ValueError:
         valid = False
     if not valid:

@@ -20,7 +20,6 @@ class SearchSettings(Section):
     )
     endpoint: str | None = Field(
         None,
-        pattern=r"^(?i:https?)://[^/\s]",
         description="The provider's address, if not its usual one. searxng has no usual one.",
     )
     permissions: list[str] = Field(

@@ -13,7 +13,7 @@ _CONTROL = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u00ad\u200b\ufeff]"
 _UNKNOWN = re.compile(r"\bUNK\b|<(?i:unk)>")
 _BRACKET = re.compile(r"-([lr][rsc])b-", re.IGNORECASE)
 _BRACKETS = {"lr": "(", "rr": ")", "ls": "[", "rs": "]", "lc": "{", "rc": "}"}
-_TOKENISED = re.compile(r" [.,?!;](?: |$)| (?:'s|n't|'')(?: |$)|`` |-(?i:[lr]rb)-|<(?i:unk)>")
+_TOKENISED = re.compile(r" [.,?!;](?: |$)| (?:'s|n't|'')(?: |$)|s ' |`` |-(?i:[lr]rb)-|<(?i:unk)>")
 
 _UNIT = r"(?:st|nd|rd|th|s|k|m|g|bn|kg|km|pm|am|gmt|mins?|hrs|secs)"
 _HASHTAG = re.compile(rf"(?<![\w#])#(?!{_UNIT}\b)\w\w|\b[cC]#(?!#)")

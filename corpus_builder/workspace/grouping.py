@@ -1,13 +1,13 @@
 """Grouping more rows than memory holds."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from contextlib import closing
 from itertools import groupby
 from pathlib import Path
 
 
-def group_on_disk(pairs: Iterable[tuple[str, str]], scratch: Path) -> Iterator[list[str]]:
+def group_on_disk(pairs: Iterable[tuple[str, str]], scratch: Path) -> Generator[list[str], None, None]:
     """The values of each key, all in order of first appearance. The file `scratch` is made and removed."""
     try:
         with closing(sqlite3.connect(scratch)) as db:
