@@ -1,0 +1,138 @@
+"""One HTTP request within its limits, and a reason for every way in which it can fail."""
+
+import http.client
+import socket
+import ssl
+from collections.abc import Iterator
+from urllib.parse import urljoin, urlsplit
+
+import requests
+from requests.structures import CaseInsensitiveDict
+from requests.utils import get_environ_proxies
+from urllib3 import BaseHTTPResponse, exceptions
+
+from corpus_builder.crawl import robots
+from corpus_builder.crawl.addresses import PrivateAddressError, normalise, resolve
+from corpus_builder.crawl.connections import Attempt, GuardedAdapter
+from corpus_builder.crawl.messages import Job, Reply
+from corpus_builder.settings.crawl import CrawlSettings
+
+_REDIRECTS = (301, 302, 303, 307, 308)
+_TEMPORARY = (407, 408, 425, 429)  # and all of 5xx
+_ROBOTS_REDIRECTS = 5
+_CHUNK = 256 * 1024
+_WORTH_DRAINING = 16 * 1024
+_NETWORK_ERRORS = (OSError, ValueError, exceptions.HTTPError, http.client.HTTPException, PrivateAddressError)
+# The first that is among an error's causes names it: (types, reason, whether it is temporary).
+_FAILURES: list[tuple[tuple[type[BaseException], ...], str, bool]] = [
+    ((PrivateAddressError,), "private_address", False),
+    ((exceptions.ProxyError,), "proxy_error", True),
+    ((socket.gaierror,), "dns_error", True),
+    ((TimeoutError, exceptions.TimeoutError), "timeout", True),
+    ((http.client.IncompleteRead,), "truncated", True),
+    ((ConnectionResetError, ConnectionAbortedError, BrokenPipeError, ssl.SSLEOFError), "connection_reset", True),
+    ((ssl.SSLError, exceptions.SSLError), "tls_error", False),
+    ((exceptions.DecodeError, exceptions.InvalidHeader, http.client.HTTPException), "bad_response", False),
+]
+
+
+class Client:
+    """Sends requests from any number of threads. It keeps no cookies, and sends no credentials."""
+
+    def __init__(self, settings: CrawlSettings) -> None:
+        self._settings = settings
+        self._adapter = GuardedAdapter(settings.per_host)
+        agent = robots.user_agent(settings.contact)
+        self._headers = CaseInsensitiveDict({"User-Agent": agent, "Accept": "*/*", "Accept-Encoding": "gzip"})
+
+    def get(self, job: Job) -> Reply:
+        with self._adapter.attempt(job.seconds, allow_private=self._settings.allow_private_hosts) as attempt:
+            try:
+                reply = self._robots(job.location, attempt) if job.robots else self._image(job.location, attempt)
+            except _NETWORK_ERRORS as error:
+                reply = _failure(error)
+            # A body that ends when the connection does looks whole after the deadline has cut it.
+            if attempt.late and reply.reason != "dns_error":
+                return Reply(reason="timeout", temporary=True)
+            return reply
+
+    def close(self) -> None:
+        self._adapter.close()
+
+    def _image(self, url: str, attempt: Attempt) -> Reply:
+        limit = self._settings.max_bytes
+        with self._send(url, attempt) as response:
+            if response.status_code not in (200, 203):
+                return _without_content(url, response.raw)
+            if robots.opts_out(response.raw.headers.getlist("X-Robots-Tag")):
+                return Reply(reason="opted_out")
+            if (response.raw.length_remaining or 0) > limit:
+                return Reply(reason="too_large")
+            content = _read(response.raw, limit)
+            return Reply(reason="too_large") if len(content) > limit else Reply(content)
+
+    def _robots(self, url: str, attempt: Attempt) -> Reply:
+        for _ in range(_ROBOTS_REDIRECTS + 1):
+            with self._send(url, attempt) as response:
+                if 200 <= response.status_code < 300:
+                    return Reply(_read(response.raw, robots.ROBOTS_BYTES)[: robots.ROBOTS_BYTES])
+                reply = _without_content(url, response.raw)
+            if reply.redirect is None:
+                return reply
+            url = reply.redirect
+        return Reply(reason="too_many_redirects")
+
+    def _send(self, url: str, attempt: Attempt) -> requests.Response:
+        """Straight to the adapter: a Session would add cookies and .netrc passwords, and double the cost."""
+        proxies = get_environ_proxies(url) if self._settings.use_proxy else {}
+        if proxies and not attempt.allow_private:  # the proxy resolves the name, so it can only be checked beforehand
+            resolve(urlsplit(url).hostname or "", attempt.seconds_left, allow_private=False)
+        request = requests.PreparedRequest()
+        request.method, request.url, request.headers = "GET", url, self._headers.copy()
+        return self._adapter.send(request, stream=True, timeout=attempt.seconds_left, proxies=proxies)
+
+
+def _read(body: BaseHTTPResponse, limit: int) -> bytes:
+    """The decompressed body, or its beginning if it is longer than `limit`."""
+    chunks, size = [], 0
+    for chunk in body.stream(_CHUNK, decode_content=True):
+        chunks.append(chunk)
+        size += len(chunk)
+        if size > limit:
+            break
+    return b"".join(chunks)
+
+
+def _without_content(url: str, response: BaseHTTPResponse) -> Reply:
+    if response.length_remaining is not None and response.length_remaining <= _WORTH_DRAINING:
+        response.drain_conn()  # so that the connection can be used again
+    status, location = response.status, response.headers.get("Location")
+    if status in _REDIRECTS and location:
+        target = _redirect_target(url, location)
+        return Reply(redirect=target) if target else Reply(reason="bad_redirect")
+    temporary = status >= 500 or status in _TEMPORARY
+    pause = robots.retry_after(response.headers.get("Retry-After")) if temporary else None
+    return Reply(reason=f"http_{status}", temporary=temporary, retry_after=pause)
+
+
+def _redirect_target(url: str, location: str) -> str | None:
+    """Headers arrive as Latin-1, but servers write UTF-8 in this one."""
+    try:
+        return normalise(urljoin(url, location.encode("latin-1").decode("utf-8", errors="replace")))
+    except ValueError:
+        return None
+
+
+def _failure(error: BaseException) -> Reply:
+    causes = list(_causes(error))
+    for types, reason, temporary in _FAILURES:
+        if any(isinstance(cause, types) for cause in causes):
+            return Reply(reason=reason, temporary=temporary)
+    ended_early = any("ended prematurely" in str(cause) for cause in causes)  # urllib3 has no type for cut chunks
+    return Reply(reason="truncated" if ended_early else "connection_failed", temporary=True)
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__ or error.__context__

@@ -1,0 +1,82 @@
+"""Doing a job: get the bytes, then decode, measure and store them. This is all that a worker does."""
+
+import stat
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from corpus_builder.crawl.addresses import is_url
+from corpus_builder.crawl.client import Client
+from corpus_builder.crawl.decode import DecodeError, decode
+from corpus_builder.crawl.messages import WORKER_LOST, Job, Reply
+from corpus_builder.settings.crawl import CrawlSettings
+from corpus_builder.settings.filters import FilterSettings
+from corpus_builder.workspace.image_store import ImageStore
+from corpus_builder.workspace.images import ImageRecord
+
+
+@dataclass(frozen=True)
+class Orders:
+    """What a worker needs to know. Without `images` it returns bytes; without `filters` it measures nothing."""
+
+    settings: CrawlSettings
+    images: ImageStore | None = None
+    filters: FilterSettings | None = None
+
+
+class Runner:
+    """Does jobs for all threads of one process."""
+
+    def __init__(self, orders: Orders) -> None:
+        self._orders = orders
+        self._client = Client(orders.settings)
+        self._decoding = threading.Lock()  # one picture at a time bounds memory; other cores have other processes
+        self._closed = False
+
+    def run(self, job: Job) -> Reply:
+        began = time.monotonic()
+        if is_url(job.location):
+            reply = self._client.get(job)
+        else:
+            reply = _read_file(Path(job.location), self._orders.settings.max_bytes)
+        if reply.content is not None and self._orders.images and not job.robots:
+            with self._decoding:
+                if self._closed:
+                    return Reply(reason=WORKER_LOST, temporary=True)
+                reply = self._store(reply.content, self._orders.images)
+        reply.seconds = time.monotonic() - began
+        return reply
+
+    def close(self) -> None:
+        """Cut the requests in flight, and wait for the file that is being written."""
+        self._closed = True
+        self._client.close()
+        with self._decoding:
+            pass
+
+    def _store(self, content: bytes, images: ImageStore) -> Reply:
+        try:
+            picture = decode(content, max_pixels=self._orders.settings.max_pixels)
+        except DecodeError as error:
+            return Reply(reason=error.reason)
+        measurements = None
+        if self._orders.filters is not None:
+            from corpus_builder.filters.measurements import measure
+
+            measurements = measure(picture.image, self._orders.filters)
+        sha256 = images.put(content)
+        size = picture.width, picture.height
+        return Reply(image=ImageRecord(sha256, picture.format, *size, len(content), picture.phash, measurements))
+
+
+def _read_file(path: Path, max_bytes: int) -> Reply:
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):  # reading a pipe or a device might never end
+            return Reply(reason="unreadable_file")
+        return Reply(reason="too_large") if status.st_size > max_bytes else Reply(path.read_bytes())
+    except FileNotFoundError:
+        return Reply(reason="missing_file")
+    except (OSError, ValueError):
+        return Reply(reason="unreadable_file")

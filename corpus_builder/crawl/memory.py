@@ -1,0 +1,77 @@
+"""What a crawl takes over from the one before it: where to search, and what to do again because options changed."""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from corpus_builder.language import text_id
+from corpus_builder.progress import Progress
+from corpus_builder.providers import SearchPlan
+from corpus_builder.settings.crawl import CrawlSettings
+from corpus_builder.settings.filters import FilterSettings
+from corpus_builder.workspace import Workspace, crawl_queue
+from corpus_builder.workspace.downloads import forget_failures, get_state, set_state
+
+_LIMITS = {"max_bytes": "too_large", "max_pixels": "too_many_pixels", "max_redirects": "too_many_redirects"}
+
+
+@dataclass(frozen=True)
+class SearchFlags:
+    index: str | None = None
+    provider: str | None = None
+    endpoint: str | None = None
+    have_permission: bool = False
+
+
+def search_flags(workspace: Workspace, given: SearchFlags) -> SearchFlags:
+    """The flags given, or those of the last crawl if they name no index or provider and [search] has not changed."""
+    earlier = get_state(workspace, "search")
+    if given.index or given.provider or earlier is None or earlier["settings"] != _configured_search(workspace):
+        return given
+    flags = SearchFlags(**earlier["flags"])
+    return SearchFlags(
+        flags.index and str(workspace.root / flags.index),
+        flags.provider,
+        given.endpoint or flags.endpoint,
+        given.have_permission or flags.have_permission,
+    )
+
+
+def remember_search(workspace: Workspace, flags: SearchFlags, plan: SearchPlan) -> None:
+    if flags.index and plan.index:
+        flags = replace(flags, index=_portable(workspace, plan.index))
+    set_state(workspace, "search", {"flags": asdict(flags), "settings": _configured_search(workspace)})
+
+
+def ranking_of(workspace: Workspace, flags: SearchFlags, plan: SearchPlan) -> str:
+    """A fingerprint that changes when a cursor into the old ranking would mean nothing."""
+    parts = [plan.provider, flags.endpoint or workspace.settings.search.endpoint, workspace.settings.language]
+    if plan.index and plan.index_folder:
+        parts += [str(plan.index), plan.index_folder.name]
+    return text_id(*(ascii(part) for part in parts))
+
+
+def adopt_options(
+    workspace: Workspace, settings: CrawlSettings, filters: FilterSettings | None, ranking: str, progress: Progress
+) -> None:
+    """If the options that shape the corpus differ from the last crawl's, reopen what they were applied to."""
+    options: dict[str, Any] = settings.model_dump(include={"top", "min_candidates", "refill", "depth", *_LIMITS})
+    options |= {"filters": filters and filters.model_dump(mode="json"), "search": ranking}
+    earlier = get_state(workspace, "options", options)
+    for limit, reason in _LIMITS.items():
+        if options[limit] > earlier[limit]:
+            forget_failures(workspace, reason)
+    if changed := [name for name in options if name not in _LIMITS and options[name] != earlier[name]]:
+        progress.note(f"Changed since the last crawl: {', '.join(changed)}. Unassigned sentences are decided again.")
+        crawl_queue.reopen_all(workspace)
+    set_state(workspace, "options", options)
+
+
+def _configured_search(workspace: Workspace) -> list[str | None]:
+    search = workspace.settings.search
+    return [search.index, search.provider, search.endpoint]
+
+
+def _portable(workspace: Workspace, path: Path) -> str:
+    """Relative for a table inside the workspace, which can then be moved."""
+    return str(path.relative_to(workspace.root) if path.is_relative_to(workspace.root) else path)

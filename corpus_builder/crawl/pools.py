@@ -1,0 +1,171 @@
+"""Where jobs run on this machine: in threads of this process and, once there is enough work, of others."""
+
+import contextlib
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from typing import Protocol
+
+from corpus_builder.crawl.jobs import Orders, Runner
+from corpus_builder.crawl.messages import WORKER_LOST, Job, Reply
+
+Answer = tuple[int, Reply | BaseException]  # a job's token, and its reply or what it raised
+
+# A new process costs as much as some hundreds of images, so it is started after that many jobs.
+JOBS_PER_PROCESS = 300
+_ENOUGH_HELPERS = 3  # with this many, the coordinator's process is better left to coordinate
+# `multiprocessing` would import the user's script again, which needs a __main__ guard and fails in a notebook.
+_BOOTSTRAP = "import sys; sys.path[:] = sys.argv[1:]; from corpus_builder.crawl.worker import serve; serve()"
+
+
+class Pool(Protocol):
+    """Runs jobs, and puts an answer to each in `answers`."""
+
+    answers: queue.SimpleQueue[Answer]
+
+    def capacity(self) -> int:
+        """How many jobs can run at once now."""
+
+    def submit(self, token: int, job: Job) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class Threads:
+    """Threads of this process, started as they are needed. They never keep the process from ending."""
+
+    def __init__(self, orders: Orders, answer: Callable[[Answer], None]) -> None:
+        self.running: set[int] = set()
+        self._runner = Runner(orders)
+        self._answer = answer
+        self._jobs: queue.SimpleQueue[tuple[int, Job] | None] = queue.SimpleQueue()
+        self._threads = 0
+
+    def submit(self, token: int, job: Job) -> None:
+        self.running.add(token)
+        if len(self.running) > self._threads:
+            self._threads += 1
+            threading.Thread(target=self._work, name="download", daemon=True).start()
+        self._jobs.put((token, job))
+
+    def close(self) -> None:
+        for _ in range(self._threads):
+            self._jobs.put(None)
+        self._runner.close()
+
+    def _work(self) -> None:
+        for token, job in iter(self._jobs.get, None):
+            result: Reply | BaseException
+            try:
+                result = self._runner.run(job)
+            except Exception as error:  # such as a full disk: the coordinator raises it
+                result = error
+            self.running.discard(token)
+            self._answer((token, result))
+
+
+class Helper:
+    """Another process, spoken to through its standard streams. It ends when they close, so it dies with this one."""
+
+    def __init__(self, orders: Orders, answer: Callable[[Answer], None]) -> None:
+        self.running: set[int] = set()
+        self.ready = False
+        self._answer = answer
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", _BOOTSTRAP, *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+            start_new_session=True,  # Ctrl-C is for the coordinator to handle
+        )
+        self._send(orders)
+        threading.Thread(target=self._listen, name="helper", daemon=True).start()
+
+    @property
+    def alive(self) -> bool:
+        return self._process.returncode is None
+
+    def submit(self, token: int, job: Job) -> None:
+        self.running.add(token)
+        self._send((token, job))
+        if not self.ready:
+            self._give_up_jobs()
+
+    def close(self) -> None:
+        assert self._process.stdin is not None
+        with contextlib.suppress(OSError):
+            self._process.stdin.close()
+        if not self.ready:
+            self._process.kill()
+        try:
+            self._process.wait(10)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+
+    def _send(self, message: object) -> None:
+        assert self._process.stdin is not None
+        with contextlib.suppress(OSError):  # `_listen` notices that the process is gone
+            self._process.stdin.write(pickle.dumps(message))
+            self._process.stdin.flush()
+
+    def _listen(self) -> None:
+        assert self._process.stdout is not None
+        with self._process.stdout as stream, contextlib.suppress(Exception):
+            self.ready = pickle.load(stream)
+            while True:
+                token, result = pickle.load(stream)
+                self.running.discard(token)
+                self._answer((token, result))
+        self.ready = False
+        self._give_up_jobs()
+        self._process.kill()
+        self._process.wait()
+
+    def _give_up_jobs(self) -> None:
+        with contextlib.suppress(KeyError):
+            while True:
+                self._answer((self.running.pop(), Reply(reason=WORKER_LOST, temporary=True)))
+
+
+class LocalPool:
+    """Uses up to `processes` processes, this one included. A helper that dies is replaced in time."""
+
+    def __init__(self, orders: Orders, processes: int) -> None:
+        self.answers: queue.SimpleQueue[Answer] = queue.SimpleQueue()
+        self._orders = orders
+        self._processes = processes
+        self._threads = Threads(orders, self.answers.put)
+        self._helpers: list[Helper] = []
+        self._submitted = 0
+
+    def capacity(self) -> int:
+        return self._orders.settings.connections
+
+    def submit(self, token: int, job: Job) -> None:
+        self._submitted += 1
+        if self._submitted % JOBS_PER_PROCESS == 0:
+            self._grow()
+        lanes: list[Helper | Threads] = [helper for helper in self._helpers if helper.ready]
+        if len(lanes) < _ENOUGH_HELPERS:
+            lanes.append(self._threads)
+        min(lanes, key=lambda lane: len(lane.running)).submit(token, job)
+
+    def close(self) -> None:
+        self._threads.close()
+        for helper in self._helpers:
+            helper.close()
+
+    def _grow(self) -> None:
+        for dead in [helper for helper in self._helpers if not helper.alive]:
+            dead.close()
+            self._helpers.remove(dead)
+        if len(self._helpers) + 1 < self._processes:
+            self._helpers.append(Helper(self._orders, self.answers.put))
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

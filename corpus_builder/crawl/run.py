@@ -1,0 +1,169 @@
+"""The `crawl` call."""
+
+import time
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.request import getproxies
+
+from annotation.errors import InputError
+from corpus_builder.crawl import memory
+from corpus_builder.crawl.backlog import Backlog
+from corpus_builder.crawl.coordinator import Coordinator
+from corpus_builder.crawl.downloader import Downloader
+from corpus_builder.crawl.jobs import Orders
+from corpus_builder.crawl.pools import LocalPool, Pool, usable_cores
+from corpus_builder.crawl.robots import user_agent
+from corpus_builder.crawl.searching import Searches
+from corpus_builder.crawl.waves import Waves
+from corpus_builder.filters.judge import Judge
+from corpus_builder.filters.refilter import switch_model
+from corpus_builder.progress import SILENT, Progress
+from corpus_builder.providers import SearchPlan, prepare_search
+from corpus_builder.settings.crawl import CrawlSettings
+from corpus_builder.sources import Columns, add_sentences
+from corpus_builder.workspace import Workspace, crawl_queue, downloads
+from corpus_builder.workspace.funnel import Funnel, count_sentences, crawl_funnel
+
+
+@dataclass(frozen=True)
+class CrawlReport:
+    """Where the workspace stands after a run that went through every sentence."""
+
+    funnel: Funnel
+    downloaded: int  # images that this run fetched or read
+    to_retry: int  # candidates that failed for a temporary reason and are worth another run
+
+    @property
+    def finished(self) -> bool:
+        """False if another run has something to do."""
+        return not (self.to_retry or self.funnel.sentences["retry"] or self.funnel.sentences["pending"])
+
+
+def crawl(
+    workspace: Workspace,
+    source: str | Path | None = None,
+    *,
+    headlines: str | Path | None = None,
+    limit: int | None = None,
+    sample: int | None = None,
+    columns: Columns | None = None,
+    index: str | Path | None = None,
+    provider: str | None = None,
+    endpoint: str | None = None,
+    have_permission: bool = False,
+    top: int | None = None,
+    refill: bool | None = None,
+    filter: bool = True,
+    model: bool | None = None,
+    allow_private_hosts: bool | None = None,
+    per_host: int | None = None,
+    host_delay: float | None = None,
+    timeout: float | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = SILENT,
+) -> CrawlReport:
+    """Add the sentences of `source`, if given, and find candidate images for every sentence that lacks them.
+
+    Options that are None come from the workspace's settings. Temporary failures of single URLs leave the report's
+    `finished` false. `UnfinishedError` means that the run had to stop; calling again continues it.
+    """
+    settings = workspace.settings.crawl.override(
+        top=top,
+        refill=refill,
+        allow_private_hosts=allow_private_hosts,
+        per_host=per_host,
+        host_delay=host_delay,
+        timeout=timeout,
+        workers=workers,
+    )
+    if model and not filter:
+        raise InputError("--model is a filter, and --no-filter switches the filters off", fix="Give one of them.")
+    if source is None:
+        _check_resume(workspace, [headlines, limit, sample, columns if columns != Columns() else None])
+    if model is not None:
+        switch_model(workspace, model)
+    judge = Judge(workspace, top=settings.top, enabled=filter)
+    orders = Orders(settings, workspace.images, workspace.settings.filters if filter else None)
+    given = memory.SearchFlags(None if index is None else str(index), provider, endpoint, have_permission)
+    with workspace.lock("crawl"), closing(_open_pool(orders, scheduler)) as pool:
+        flags = memory.search_flags(workspace, given)
+        plan = prepare_search(workspace, **vars(flags), user_agent=user_agent(settings.contact), progress=progress)
+        memory.remember_search(workspace, flags, plan)
+        if source is not None:
+            chosen = columns or Columns()
+            add_sentences(
+                workspace, source, headlines=headlines, limit=limit, sample=sample, columns=chosen, progress=progress
+            )
+        ranking = memory.ranking_of(workspace, flags, plan)
+        memory.adopt_options(workspace, settings, orders.filters, ranking, progress)
+        _advise(workspace, settings, plan, progress)
+        run = downloads.get_state(workspace, "runs", 0) + 1
+        downloads.set_state(workspace, "runs", run)
+        waves = Waves(workspace, settings, judge, ranking, run, downloads.get_state(workspace, "complete_runs", 0))
+        return _finish(waves, _work(waves, plan, pool, progress), progress)
+
+
+def _check_resume(workspace: Workspace, source_options: list[object]) -> None:
+    if any(option is not None for option in source_options):
+        raise InputError("--headlines, --limit, --sample and the column options describe a SOURCE", fix="Name one.")
+    if not crawl_funnel(workspace).lines:
+        fix = "Name a file of them: `corpus-builder crawl SOURCE`."
+        raise InputError("this workspace has no sentences yet", file=workspace.root, fix=fix)
+
+
+def _open_pool(orders: Orders, scheduler: str | None) -> Pool:
+    if scheduler is None:
+        return LocalPool(orders, orders.settings.workers or usable_cores())
+    from corpus_builder.crawl.cluster import ClusterPool
+
+    return ClusterPool(orders, scheduler)
+
+
+def _advise(workspace: Workspace, settings: CrawlSettings, plan: SearchPlan, progress: Progress) -> None:
+    unsearched = count_sentences(workspace, "pending") + count_sentences(workspace, "retry")
+    if estimate := plan.estimate(unsearched):
+        progress.note(estimate)
+    if unsearched and plan.index is None and not settings.contact:
+        progress.note("Set contact under [crawl] in corpus.toml, so that hosts can reach you. Some refuse without it.")
+
+
+def _work(waves: Waves, plan: SearchPlan, pool: Pool, progress: Progress) -> int:
+    """Alternate between the sentences and the evidence that spans them, until neither has more to do."""
+    workspace = waves.workspace
+    downloader = Downloader(waves.settings, pool)
+    for host, until, reason in downloads.current_pauses(workspace):
+        downloader.pause(host, until, reason)
+    with ExitStack() as stack:
+        searches = stack.enter_context(closing(Searches(plan)))
+        backlog = stack.enter_context(closing(Backlog(downloader, waves.settings.per_host)))
+        coordinator = Coordinator(waves, searches, downloader, backlog, progress)
+        progress.start("Finding images for sentences", crawl_queue.count_open(workspace))
+        coordinator.work()
+        while reopened := waves.judge.settle(progress):
+            progress.start("Refilling sentences", reopened)
+            coordinator.work()
+    return coordinator.downloaded
+
+
+def _finish(waves: Waves, downloaded: int, progress: Progress) -> CrawlReport:
+    workspace = waves.workspace
+    report = CrawlReport(
+        crawl_funnel(workspace), downloaded, crawl_queue.count_fresh_retries(workspace, waves.given_up)
+    )
+    if report.to_retry:
+        _explain_retries(waves, progress)
+        if downloads.any_host_answered(workspace):
+            downloads.set_state(workspace, "complete_runs", waves.complete_runs + 1)
+    return report
+
+
+def _explain_retries(waves: Waves, progress: Progress) -> None:
+    for host, until, _ in downloads.current_pauses(waves.workspace)[:5]:
+        if until - time.time() > waves.settings.max_wait:
+            progress.note(
+                f"{host} asked to be left alone until {time.strftime('%Y-%m-%d %H:%M', time.localtime(until))}."
+            )
+    if not waves.settings.use_proxy and getproxies().keys() & {"http", "https"}:
+        progress.note("The environment names a proxy. To download through it, set use_proxy under [crawl].")

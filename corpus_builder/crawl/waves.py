@@ -1,0 +1,144 @@
+"""How one sentence gets its candidates.
+
+It takes as many results as it lacks pictures, waits until all of that wave have an outcome, has them judged, and
+repeats. Its rows thus follow from the ranking and the outcomes alone, and never from the order of their arrival.
+"""
+
+import time
+from dataclasses import dataclass
+
+from corpus_builder.crawl.addresses import is_url, normalise
+from corpus_builder.crawl.searching import Question
+from corpus_builder.filters.judge import Judge, Tally
+from corpus_builder.providers import Step
+from corpus_builder.settings.crawl import CrawlSettings
+from corpus_builder.workspace import Workspace, candidates, crawl_queue, verdicts
+from corpus_builder.workspace.candidates import Result, Search
+from corpus_builder.workspace.crawl_queue import Sentence
+
+# What a sentence waits for: a search, locations (with whether each failed in an earlier run), or nothing more.
+Need = Question | dict[str, bool] | None
+
+
+@dataclass(frozen=True)
+class Waves:
+    """Every method belongs inside a transaction, and leaves a state from which a killed run can go on."""
+
+    workspace: Workspace
+    settings: CrawlSettings
+    judge: Judge
+    ranking: str
+    run: int
+    complete_runs: int
+
+    @property
+    def given_up(self) -> int:
+        """URLs that have been failing since this many runs were complete hold nothing back."""
+        return self.complete_runs + 1 - self.settings.retry_runs
+
+    def is_due(self, sentence: Sentence) -> bool:
+        """Whether a sentence with something to try again has not had its turn in this run."""
+        search = candidates.get_search(self.workspace, sentence.sentence_id)
+        visited = sentence.status == "pending" or (search is not None and search.run == self.run)
+        return not visited and not verdicts.is_handed_out(self.workspace, sentence.sentence_id)
+
+    def begin(self, sentence: Sentence) -> Need:
+        if verdicts.is_handed_out(self.workspace, sentence.sentence_id):
+            crawl_queue.set_status(self.workspace, sentence.position, "ready")
+            return None
+        if sentence.status != "pending":
+            crawl_queue.set_status(self.workspace, sentence.position, "pending")
+        stored = candidates.get_search(self.workspace, sentence.sentence_id)
+        search = stored if stored and stored.ranking == self.ranking else Search(self.ranking)
+        if candidates.needs_recheck(self.workspace, sentence.sentence_id):
+            self._rewind(sentence, search, same_ranking=search is stored)
+        return self._advance(sentence, search)
+
+    def searched(self, sentence: Sentence, step: Step) -> Need:
+        search = self._search(sentence)
+        search.cursor = step.cursor
+        if not step.outcome.answered:
+            candidates.put_search(self.workspace, sentence.sentence_id, search)
+            crawl_queue.set_status(self.workspace, sentence.position, "retry", step.outcome.value)
+            return None
+        search.exhausted, search.searched_at = step.cursor is None, time.time()
+        for hit in step.hits:
+            about = hit.page_url, hit.title, hit.licence, hit.author
+            search.spare.append(Result(hit.url, hit.file or normalise(hit.url), step.provider, step.query, *about))
+        return self._advance(sentence, search)
+
+    def downloaded(self, sentence: Sentence) -> Need:
+        return self._settle_wave(sentence) or self._advance(sentence, self._search(sentence))
+
+    def _search(self, sentence: Sentence) -> Search:
+        search = candidates.get_search(self.workspace, sentence.sentence_id)
+        assert search is not None  # `_advance` stores it before any wait
+        return search
+
+    def _rewind(self, sentence: Sentence, search: Search, *, same_ranking: bool) -> None:
+        """Go back to the first wave. If a failure has healed, the results that stood in for it are spare again."""
+        results = candidates.take_back_candidates(self.workspace, sentence.sentence_id)
+        if not same_ranking:  # the index has moved or changed, and will say where its files are now
+            results = [result for result in results if result.location is None or is_url(result.location)]
+        search.spare[:0] = results
+        search.seen -= len(results)
+
+    def _advance(self, sentence: Sentence, search: Search) -> Need:
+        search.run = self.run
+        need = self._next_need(sentence, search)
+        candidates.put_search(self.workspace, sentence.sentence_id, search)
+        return need
+
+    def _next_need(self, sentence: Sentence, search: Search) -> Need:
+        while True:
+            tally = self.judge.decide(sentence.sentence_id)
+            if tally.pending and not tally.handed_out:
+                if unknown := self._settle_wave(sentence):
+                    return unknown
+                continue
+            present = candidates.locations_of(self.workspace, sentence.sentence_id)
+            wanted = self._wanted(tally, len(present), search)
+            if wanted <= 0 or (search.exhausted and not search.spare):
+                self._conclude(sentence, tally, found=bool(present))
+                return None
+            if not search.spare:
+                return Question(sentence, search.cursor, wanted)
+            wave = _take_wave(search, wanted, {name for pair in present for name in pair})
+            candidates.add_candidates(self.workspace, sentence.sentence_id, len(present) + 1, wave)
+
+    def _wanted(self, tally: Tally, present: int, search: Search) -> int:
+        first_wave = max(self.settings.top, tally.missing)
+        if self.settings.refill:
+            return min(tally.missing, max(self.settings.depth, first_wave) - search.seen)
+        return min(tally.missing, first_wave - present)
+
+    def _settle_wave(self, sentence: Sentence) -> dict[str, bool]:
+        """Give the pending candidates their outcomes if all are known, or else return those that are not."""
+        wave = candidates.pending_downloads(self.workspace, sentence.sentence_id, self.run)
+        unknown = {row["location"]: row["attempts"] is not None for row in wave if not row["known"]}
+        if not unknown:
+            candidates.copy_outcomes(self.workspace, sentence.sentence_id, wave)
+        return unknown
+
+    def _conclude(self, sentence: Sentence, tally: Tally, *, found: bool) -> None:
+        if tally.handed_out or tally.kept >= self.settings.top:
+            status, reason = "ready", None
+        elif crawl_queue.has_fresh_retries(self.workspace, sentence.sentence_id, self.given_up):
+            status, reason = "retry", "download_failed"
+        elif tally.kept >= self.settings.min_candidates:
+            status, reason = "ready", None
+        else:
+            status, reason = "too_few" if found else "no_results", None
+        crawl_queue.set_status(self.workspace, sentence.position, status, reason)
+
+
+def _take_wave(search: Search, wanted: int, taken: set[str]) -> list[Result]:
+    """The next results that the sentence does not have yet. Relaxed queries repeat those of stricter ones."""
+    wave: list[Result] = []
+    while search.spare and len(wave) < wanted:
+        result = search.spare.pop(0)
+        search.seen += 1
+        if result.url not in taken and result.location not in taken:
+            taken.update((result.url, result.location or result.url))
+            wave.append(result)
+    return wave

@@ -1,0 +1,114 @@
+import csv
+import io
+
+import imagehash
+import numpy as np
+import pytest
+from PIL import Image, ImageCms
+
+from annotation.errors import InputError
+from corpus_builder.crawl.decode import DecodeError, decode, decode_full
+from corpus_builder.crawl.display import LONGEST_SIDE, display_copy
+from tests.support.image_server import photo
+
+
+def saved(image, format, **options):
+    file = io.BytesIO()
+    image.save(file, format, **options)
+    return file.getvalue()
+
+
+def opened(content):
+    return Image.open(io.BytesIO(content))
+
+
+def distance(a, b):
+    return imagehash.hex_to_hash(a.phash) - imagehash.hex_to_hash(b.phash)
+
+
+def reason(content, **options):
+    with pytest.raises(DecodeError) as error:
+        decode(content, **options)
+    return error.value.reason
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF"])
+def test_orientation_is_applied_before_hashing(format):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    turned = decode(saved(opened(photo(1)).transpose(Image.Transpose.ROTATE_90), format, exif=exif))
+    assert (turned.width, turned.height) == turned.image.size == (320, 240)
+    assert distance(turned, decode(photo(1))) <= 2
+
+
+def test_what_hides_under_transparency_does_not_change_the_hash():
+    pictures = []
+    for hidden in (2, 3):
+        image = opened(photo(1)).convert("RGBA")
+        image.paste(opened(photo(hidden)).crop((0, 0, 160, 240)))
+        image.putalpha(Image.fromarray(np.tile(np.repeat(np.uint8([0, 255]), 160), (240, 1))))
+        pictures.append(decode(saved(image, "PNG")))
+    assert pictures[0].phash == pictures[1].phash
+    assert pictures[0].image.getpixel((5, 5)) == (255, 255, 255)
+
+
+def test_sixteen_bit_grey_is_scaled_and_not_clipped():
+    image = Image.fromarray(np.full((20, 20), 0x8000, np.uint16))
+    assert decode(saved(image, "PNG")).image.getpixel((0, 0)) == (128, 128, 128)
+
+
+@pytest.mark.parametrize("profile", [b"junk", ImageCms.ImageCmsProfile(ImageCms.createProfile("LAB")).tobytes()])
+def test_a_profile_that_does_not_fit_is_ignored(profile):
+    content = saved(Image.new("RGB", (9, 9), (200, 30, 30)), "PNG", icc_profile=profile)
+    assert decode(content).image.getpixel((0, 0)) == (200, 30, 30)
+
+
+@pytest.mark.parametrize(("format", "options"), [("JPEG", {}), ("JPEG", {"progressive": True}), ("PNG", {})])
+def test_a_truncated_file_is_refused(format, options):
+    content = saved(opened(photo(1, (1280, 960))), format, **options)
+    assert reason(content[: len(content) * 9 // 10]) == "corrupt_image"
+
+
+@pytest.mark.parametrize("content", [b"", b"<html>", b"<svg/>", b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 9 9\n"])
+def test_other_files_are_not_images(content):
+    assert reason(content) == "not_an_image"
+
+
+def test_the_pixel_limit_is_checked_before_decoding():
+    assert reason(saved(Image.new("1", (9000, 9000)), "PNG")[:200]) == "too_many_pixels"
+    assert reason(photo(1), max_pixels=320 * 240 - 1) == "too_many_pixels"
+
+
+def test_every_real_format_comes_out_upright(data):
+    folder = data / "images" / "formats"
+    pictures = {}
+    with (folder / "formats.csv").open(encoding="utf-8") as listing:
+        for row in csv.DictReader(listing):
+            content = (folder / row["file"]).read_bytes()
+            picture = pictures[row["file"]] = decode(content)
+            size = int(row["width"]), int(row["height"])
+            upright = size[::-1] if int(row["exif_orientation"] or 1) >= 5 else size
+            assert (picture.width, picture.height) == decode_full(content).size == upright
+            assert (picture.image.mode, picture.format) == ("RGB", row["format"])
+    for same in (
+        [f"Landscape_{n}.jpg" for n in (1, 2, 3, 6, 8)],
+        ["hopper_gray.jpg", "hopper_orientation_6.webp", "avif_hopper.avif"],
+        ["pil_sample_cmyk.jpg", "tiff_strip_cmyk_jpeg.tif"],
+        ["transparent.gif", "transparent.webp"],
+        ["rgb_trns.png", "avif_transparency.avif"],
+    ):
+        assert all(distance(pictures[same[0]], pictures[name]) <= 4 for name in same)
+
+
+def test_annotators_get_a_small_plain_jpeg(workspace):
+    exif = Image.Exif()
+    exif[0x0112], exif[0x013B] = 8, "a name"
+    sha256 = workspace.images.put(saved(Image.new("CMYK", (3000, 1500)), "TIFF", exif=exif))
+    with Image.open(display_copy(workspace.images, sha256)) as copy:
+        assert (copy.format, copy.mode, copy.size) == ("JPEG", "RGB", (LONGEST_SIDE // 2, LONGEST_SIDE))
+        assert not copy.getexif()
+
+
+def test_a_lost_original_is_named(workspace):
+    with pytest.raises(InputError, match="missing or damaged"):
+        display_copy(workspace.images, "ab" * 32)
