@@ -39,3 +39,9 @@ class Question:
             return sorted(member for member, count in members.items() if 2 * count > len(answers)) or None
         (label, count), *others = Counter(answers).most_common(2)
         return None if others and others[0][1] == count else label
+
+    def matches(self, answer: Any, known: Any) -> bool:
+        """Whether an answer to a check item is right. A rating may be off by a fifth of its scale."""
+        if self.consensus == "mean" and self.choices:
+            return bool(abs(answer - known) <= (max(self.choices) - min(self.choices)) / 5)
+        return bool(answer == known)

@@ -1,5 +1,84 @@
-"""Commands."""
+"""Commands that start a corpus of described images."""
 
-from corpus_builder.cli.common import new_app
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from annotation.errors import InputError, UnfinishedError
+from corpus_builder.cli.common import (
+    HERE,
+    WorkspaceOption,
+    new_app,
+    next_step,
+    progress_bars,
+    quoted,
+    say,
+    say_table,
+    warn,
+)
 
 app = new_app()
+
+
+@app.command("add-images")
+def add_images(
+    source: Annotated[Path, typer.Argument(help="A folder (subfolders are groups), or a table with path or url.")],
+    workspace: WorkspaceOption = HERE,
+    per_group: Annotated[int | None, typer.Option(min=1, help="Take a seeded sample of N from each group.")] = None,
+    captions: Annotated[Path | None, typer.Option(help="Existing captions: Flickr8k, COCO or a table.")] = None,
+    allow_private_hosts: Annotated[
+        bool, typer.Option("--allow-private-hosts", help="Allow URLs on private and loopback addresses.")
+    ] = False,
+) -> None:
+    """Add pictures to classify and describe."""
+    from corpus_builder.campaign import images
+    from corpus_builder.workspace import Workspace
+
+    with Workspace(workspace, create=True) as opened, progress_bars() as progress:
+        added = images.add_images(
+            opened,
+            source,
+            per_group=per_group,
+            captions=captions,
+            allow_private_hosts=allow_private_hosts or None,
+            progress=progress,
+        )
+    say("Pictures: " + ", ".join(f"{count:,} {status}" for status, count in sorted(added.statuses.items())))
+    say_table(None, added.groups.items())
+    if captions:
+        say(f"{added.captioned:,} of them have captions.")
+    for name, reason in islice(added.failures.items(), 10):
+        warn(f"Warning: {name}: {reason}")
+    if added.failures and not added.statuses.get("ready"):
+        raise UnfinishedError("no picture could be added. In a table, a relative path counts from the table's folder.")
+    next_step(f"corpus-builder export-labelstudio -w {quoted(workspace)} --task classify --annotators A,B")
+
+
+@app.command()
+def taxonomy(
+    file: Annotated[Path | None, typer.Argument(help="Your taxonomy. Default: AIDe's.")] = None,
+    check: Annotated[bool, typer.Option("--check", help="List classes that WordNet does not place so.")] = False,
+    derive: Annotated[bool, typer.Option("--derive", help="Nest each group's classes as WordNet does.")] = False,
+    wordnet: Annotated[Path | None, typer.Option(help="The folder of WordNet's data.noun and data.verb.")] = None,
+    output: Annotated[Path | None, typer.Option(help="Write the outline to this file.")] = None,
+) -> None:
+    """Print the classes of the classify task; check or derive their hierarchy."""
+    from annotation.files.atomic import write_text
+    from annotation.protocols.taxonomy import outline, read_taxonomy
+    from corpus_builder.linguistics.wordnet import WordNet, check_taxonomy, derive_taxonomy
+
+    if check and (derive or output):
+        raise InputError("--check only reports", fix="Run it apart from --derive and --output.")
+    classes = read_taxonomy(file)
+    if derive:
+        classes = derive_taxonomy(classes, WordNet(wordnet))
+    if check:
+        doubts = [f"{path}: {reason}" for path, reason in check_taxonomy(classes, WordNet(wordnet))]
+        say("\n".join(doubts) or "WordNet agrees with every class.")
+    elif output:
+        write_text(output, outline(classes))
+    else:
+        say(outline(classes).rstrip())
+    next_step('to use a file, set options = {taxonomy = "FILE"} under [tasks.classify] in corpus.toml', as_json=True)

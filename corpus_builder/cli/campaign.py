@@ -1,5 +1,181 @@
-"""Commands."""
+"""Commands that hand out work and take answers back."""
 
-from corpus_builder.cli.common import new_app
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from annotation.errors import InputError
+from corpus_builder.cli.common import (
+    HERE,
+    WorkspaceOption,
+    new_app,
+    next_step,
+    progress_bars,
+    quoted,
+    say,
+    say_table,
+    warn,
+)
+
+if TYPE_CHECKING:
+    from corpus_builder.campaign.assign import Handout, Round
+    from corpus_builder.campaign.recording import ImportResult
 
 app = new_app()
+
+TaskOption = Annotated[
+    str,
+    typer.Option(help="best-match, match-score, classify, describe, relatedness, entailment, tree, or your own."),
+]
+UrlOption = Annotated[
+    str | None, typer.Option(help="A Label Studio server; its token is read from LABEL_STUDIO_API_KEY.")
+]
+_MOST_SHOWN = 15
+
+
+@app.command("export-labelstudio")
+def export_labelstudio(
+    workspace: WorkspaceOption = HERE,
+    task: TaskOption = "best-match",
+    annotators: Annotated[
+        list[str] | None, typer.Option(help="Names with commas between. Default: the task's setting, else as before.")
+    ] = None,
+    url: UrlOption = None,
+    output: Annotated[Path | None, typer.Option(help="Write files to this folder, and use no server.")] = None,
+    images: Annotated[
+        str | None, typer.Option(help="How pictures reach the server: auto, upload, or the URL of their folder.")
+    ] = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="Stop at this many items in all, earlier batches included.")
+    ] = None,
+    training: Annotated[
+        bool, typer.Option("--training", help="The same --limit items for all; never counted.")
+    ] = False,
+    adjudicate: Annotated[bool, typer.Option("--adjudicate", help="Send disagreements to a third person.")] = False,
+    audit: Annotated[bool, typer.Option("--audit", help="Send --limit kept items to a third person.")] = False,
+) -> None:
+    """Hand out new and vacated work, to a server or as files."""
+    from corpus_builder import studio
+    from corpus_builder.campaign.assign import assign
+    from corpus_builder.campaign.files import check_destination, export_files
+    from corpus_builder.cli.studio import show_sent
+    from corpus_builder.workspace import Workspace
+
+    rounds: dict[Round, bool] = {"training": training, "adjudication": adjudicate, "audit": audit}
+    chosen = [role for role, wanted in rounds.items() if wanted]
+    if len(chosen) > 1:
+        raise InputError("a batch has one purpose", fix="Give only one of --training, --adjudicate and --audit.")
+    if url and output:
+        raise InputError("tasks go to a server or to files, not both", fix="Give either --url or --output.")
+    names = [name for listed in annotators or [] for name in listed.split(",") if name.strip()]
+    with Workspace(workspace) as opened, progress_bars() as progress:
+        if output:
+            check_destination(output, images)
+        elif url or studio.remembered_url(opened):
+            studio.check_server(opened, url=url)
+        else:
+            raise InputError(
+                "there is nowhere to send the tasks",
+                fix=f"Start `corpus-builder studio -w {quoted(workspace)}`, or give --url URL or --output DIR.",
+            )
+        _show_handout(assign(opened, task, names, limit=limit, role=chosen[0] if chosen else "vote"))
+        if output:
+            for packet, folder in export_files(opened, task, output, image_base_url=images, progress=progress):
+                say(f"  {folder}  ({packet.open:,} open)")
+            step = f"load each folder into Label Studio as {output / 'README.txt'} explains, then "
+        else:
+            show_sent(studio.send(opened, task=task, url=url, images=images, progress=progress))
+            step = "send each person their link, then "
+    next_step(f"{step}corpus-builder import-labelstudio -w {quoted(workspace)}{' FILE...' if output else ''}")
+
+
+def _show_handout(handout: "Handout") -> None:
+    if handout.batch is None:
+        say(f"{handout.task}: nothing new to hand out.")
+    else:
+        checks = f", with {handout.checks:,} check tasks mixed in" if handout.checks else ""
+        say(f"{handout.task}, batch {handout.batch}: {handout.items:,} items{checks}.")
+        say_table(["annotator", "tasks"], handout.loads.items())
+    for note in handout.notes:
+        warn(f"Warning: {note}")
+
+
+@app.command("import-labelstudio")
+def import_labelstudio(
+    files: Annotated[list[Path] | None, typer.Argument(help="JSON exports, or a folder of them.")] = None,
+    workspace: WorkspaceOption = HERE,
+    url: UrlOption = None,
+    account: Annotated[
+        list[str] | None, typer.Option(help="NAME=ID: an annotator's user id in these files, if it cannot be inferred.")
+    ] = None,
+    origin: Annotated[
+        str, typer.Option(help="Who made the answers in these files: human, simulated or model.")
+    ] = "human",
+    accept_unverified: Annotated[
+        bool, typer.Option("--accept-unverified", help="Read JSON_MIN and CSV, which hide skips and overwrites.")
+    ] = False,
+) -> None:
+    """Record annotators' answers, from a server or from exported files."""
+    from corpus_builder import studio
+    from corpus_builder.campaign.receive import import_answers
+    from corpus_builder.campaign.staffing import known_annotator
+    from corpus_builder.cli.studio import show_fetched
+    from corpus_builder.workspace import Workspace
+
+    if files and url:
+        raise InputError("answers come from a server or from files, not both", fix="Give either --url or FILE...")
+    if not files and (account or origin != "human" or accept_unverified):
+        raise InputError("--account, --origin and --accept-unverified apply to files", fix="Name the exported files.")
+    with Workspace(workspace) as opened, progress_bars() as progress:
+        if files:
+            stated = [pair.rpartition("=") for pair in account or []]
+            if not all(name and number for name, _, number in stated):
+                raise InputError("--account needs a name and a user id", fix="Write it as --account ann1=7.")
+            accounts = {known_annotator(opened, name): number for name, _, number in stated} or None
+            result = import_answers(
+                opened, files, accounts=accounts, origin=origin, accept_unverified=accept_unverified, progress=progress
+            )
+        elif url or studio.remembered_url(opened):
+            fetched = studio.fetch(opened, url=url, progress=progress)
+            show_fetched(fetched)
+            result = fetched.result
+        else:
+            raise InputError("there is nothing to import from", fix="Name the exported files, or give --url URL.")
+    _show_import(result)
+    if result.vacated or result.retired or result.flags:
+        next_step(f"corpus-builder export-labelstudio -w {quoted(workspace)} hands the freed work out again")
+    else:
+        next_step(f"agreement report -w {quoted(workspace)}")
+
+
+def _show_import(result: "ImportResult") -> None:
+    say(result.summary())
+    for entry in result.listed[:_MOST_SHOWN]:
+        say(f"  {entry.reason}: {' '.join(filter(None, entry[:3]))} ({entry.detail})")
+    if result.set_aside.total() > _MOST_SHOWN:
+        say("  `corpus-builder table judgements --history` lists them all.")
+    if result.flags:
+        say(f"{result.flags:,} images were flagged and are withdrawn; `corpus-builder table flags` lists them.")
+    if result.retired:
+        say(f"{result.retired:,} items were built on answers that have changed, and are reopened.")
+    for note in result.notes:
+        warn(f"Warning: {note}")
+
+
+@app.command("add-pairs")
+def add_pairs(
+    table: Annotated[Path, typer.Argument(help="A table with the columns sentence_a and sentence_b.")],
+    workspace: WorkspaceOption = HERE,
+    a_column: Annotated[str | None, typer.Option(help="The column of the first sentence.")] = None,
+    b_column: Annotated[str | None, typer.Option(help="The column of the second sentence.")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Take only the first N rows.")] = None,
+) -> None:
+    """Add sentence pairs for the relatedness and entailment tasks."""
+    from corpus_builder.campaign import pairs
+    from corpus_builder.workspace import Workspace
+
+    with Workspace(workspace, create=True) as opened, progress_bars() as progress:
+        added = pairs.add_pairs(opened, table, a_column=a_column, b_column=b_column, limit=limit, progress=progress)
+    say(f"{added.added:,} pairs added, {added.duplicates:,} repeats, {added.already_there:,} rows already there.")
+    next_step(f"corpus-builder export-labelstudio -w {quoted(workspace)} --task relatedness --annotators A,B,C,D,E,F")

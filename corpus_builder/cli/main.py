@@ -4,11 +4,23 @@ from typing import Annotated
 
 import typer
 
-from corpus_builder.cli import aide, baseline, campaign, crawl, demo, filters, linguistics, release, studio, workspace
+from corpus_builder.cli import (
+    aide,
+    baseline,
+    campaign,
+    crawl,
+    demo,
+    filters,
+    linguistics,
+    quality,
+    release,
+    studio,
+    workspace,
+)
 from corpus_builder.cli.common import new_app, run_app, say
 
 app = new_app("Build image-and-text corpora: search, filter, annotate, measure agreement, release. Start with `demo`.")
-for module in (demo, crawl, filters, studio, campaign, release, workspace, aide, linguistics):
+for module in (demo, workspace, crawl, filters, studio, campaign, quality, release, aide, linguistics):
     app.add_typer(module.app)
 app.add_typer(baseline.app, name="baseline")
 

@@ -1,5 +1,151 @@
-"""Commands."""
+"""Commands that make a workspace and look into it."""
 
-from corpus_builder.cli.common import new_app
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from corpus_builder.cli.common import (
+    HERE,
+    JsonOption,
+    WorkspaceOption,
+    new_app,
+    next_step,
+    quoted,
+    say,
+    say_json,
+    say_table,
+)
+
+if TYPE_CHECKING:
+    from corpus_builder.campaign.projection import Projection
+    from corpus_builder.campaign.status import Status, TaskStatus
 
 app = new_app()
+
+_OUTCOMES = {"no_sample": "agreed on none", "flagged": "with flagged answers"}
+
+
+@app.command()
+def init(
+    workspace: WorkspaceOption = HERE,
+    language: Annotated[str | None, typer.Option(help="The text's ISO 639 code, such as en, pl or de.")] = None,
+) -> None:
+    """Make a workspace, to edit its settings before the work begins."""
+    from corpus_builder.workspace import Workspace
+
+    with Workspace(workspace, create=True) as opened:
+        if language:
+            opened.configure({"language": language.lower()})
+        say(f"The settings are in {workspace / 'corpus.toml'}.")
+    next_step(f"corpus-builder crawl SOURCE -w {quoted(workspace)}, or add-pairs, or add-images")
+
+
+@app.command()
+def status(
+    workspace: WorkspaceOption = HERE,
+    target: Annotated[int | None, typer.Option(min=1, help="Project what this many samples would take.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show the funnel, and each annotator's progress."""
+    from corpus_builder.campaign import status as library
+    from corpus_builder.workspace import Workspace
+
+    with Workspace(workspace) as opened:
+        state = library.status(opened, target=target)
+    if as_json:
+        say_json(asdict(state))
+    else:
+        show_status(state)
+    next_step(_advice(state).format(w=f"-w {quoted(workspace)}"), as_json=as_json)
+
+
+def show_status(state: "Status") -> None:
+    from corpus_builder.cli.crawl import say_funnel
+
+    if state.funnel.lines or not (state.pairs or state.image_stages):
+        say_funnel(state.funnel)
+    if state.pairs:
+        say(f"Added pairs: {state.pairs:,}")
+    if state.image_stages:
+        say("Added images, by the last stage finished (`table images` has each one):")
+        say_table(None, state.image_stages.items())
+    if state.withdrawn_images:
+        say(f"Withdrawn images: {state.withdrawn_images:,}")
+    for task in state.tasks:
+        _show_task(task)
+    if state.projection:
+        _show_projection(state.projection)
+
+
+def _show_task(task: "TaskStatus") -> None:
+    def number(value: float | None, form: str) -> str | None:
+        return None if value is None else format(value, form)
+
+    say(f"\n{task.task}: {sum(task.items.values()):,} items, {task.raters} raters each, batches: {task.batches}")
+    outcomes = [f"{count:,} {_OUTCOMES.get(name, name)}" for name, count in task.items.items() if count]
+    say("  " + ", ".join(outcomes) + (f" ({task.adjudicated:,} adjudicated)" if task.adjudicated else ""))
+    for origin, count in task.origins.items():
+        if origin != "human":
+            say(f"  {count:,} of the answers are {origin.replace('model', 'model-made').upper()}, not people's.")
+    say_table(
+        ["annotator", "done", "open", "skipped", "void", "median s", "checks right", "hours worked", "hours left"],
+        [
+            [
+                *(person.annotator, person.done, person.open, person.skipped, person.void),
+                number(person.median_seconds, ".1f"),
+                f"{person.check_accuracy:.0%} of {person.checks}" if person.checks else None,
+                number(person.hours_worked, ".2f"),
+                number(person.hours_left, ".2f"),
+            ]
+            for person in task.annotators
+        ],
+    )
+
+
+def _show_projection(plan: "Projection") -> None:
+    say(f"\n{plan.kept_share:.0%} of {plan.based_on:,} judged items were kept, so {plan.target:,} samples take in all:")
+    hours = None if plan.hours is None else f"{plan.hours:,.1f}"
+    needs = [("sentences to crawl", plan.sentences), ("items to judge", plan.items), ("annotator hours", hours)]
+    say_table(None, [*needs, ("GB of images", f"{plan.disk_bytes / 1e9:,.2f}")])
+
+
+def _advice(state: "Status") -> str:
+    sentences = state.funnel.sentences
+    for task in state.tasks:
+        if task.to_hand_out:
+            return (
+                f"corpus-builder export-labelstudio {{w}} --task {task.task} ({task.to_hand_out:,} items lack a rater)"
+            )
+        if task.items["flagged"]:
+            return f"corpus-builder flagged {{w}} --task {task.task}"
+    if any(person.open for task in state.tasks for person in task.annotators):
+        return "corpus-builder import-labelstudio {w}, once people have answered"
+    if sentences.get("pending") or sentences.get("retry"):
+        return "corpus-builder crawl {w}"
+    if state.tasks:
+        return "agreement report {w}, then corpus-builder release {w} --output DIR"
+    waiting = {"best-match": sentences.get("ready"), "relatedness": state.pairs, "classify": state.image_stages}
+    task_name = next((name for name, items in waiting.items() if items), None)
+    if task_name:
+        return f"corpus-builder export-labelstudio {{w}} --task {task_name} --annotators A,B,..."
+    return "corpus-builder crawl SOURCE {w}, or add-pairs, or add-images"
+
+
+@app.command()
+def table(
+    name: Annotated[
+        str, typer.Argument(help="sentences, candidates, pairs, images, assignments, judgements, decisions or flags.")
+    ],
+    output: Annotated[Path, typer.Option(help="A .parquet, .csv, .tsv or .jsonl file.")],
+    workspace: WorkspaceOption = HERE,
+    history: Annotated[bool, typer.Option("--history", help="All judgements, with edits and uncounted ones.")] = False,
+) -> None:
+    """Write one of the workspace's tables to a file."""
+    from corpus_builder.campaign.tables import export_table
+    from corpus_builder.workspace import Workspace
+
+    with Workspace(workspace) as opened:
+        say(f"{export_table(opened, name, output, history=history):,} rows are in {output}.")
+    next_step(f"corpus-builder status -w {quoted(workspace)}")

@@ -54,13 +54,15 @@ CREATE TABLE assignments (
     batch         INTEGER NOT NULL,
     role          TEXT NOT NULL,
     seat          INTEGER NOT NULL,
-    -- open, done; or vacated: skipped, rejected, handed_over, sent_back, void
+    turn          INTEGER NOT NULL,  -- orders a person's batch
+    -- open, done; or vacated: skipped, rejected, handed_over, sent_back, recalled
     state         TEXT NOT NULL DEFAULT 'open',
     reason        TEXT,
+    void          TEXT,              -- why it does not count, whatever its state
     view          TEXT NOT NULL  -- JSON of what was shown
 );
-CREATE INDEX assignments_by_item ON assignments (task, item_id, role, seat, batch, state, annotator);
-CREATE INDEX assignments_by_packet ON assignments (task, batch, annotator, state);
+CREATE INDEX assignments_by_item ON assignments (task, item_id, role, seat, batch, state, void, annotator);
+CREATE INDEX assignments_by_packet ON assignments (task, batch, annotator, turn);
 
 -- Everything that came back. Rows are never deleted.
 CREATE TABLE judgements (
@@ -75,6 +77,7 @@ CREATE TABLE judgements (
     time          TEXT,
     seconds       REAL,
     account       TEXT,
+    annotation    TEXT NOT NULL,     -- Label Studio's id
     fingerprint   TEXT NOT NULL,     -- recognises a submission that is imported again
     accepted      INTEGER NOT NULL DEFAULT 0,  -- 1 once the manager has waived its problems
     PRIMARY KEY (assignment_id, revision, question)
@@ -91,8 +94,14 @@ CREATE TABLE withdrawn_images (
 -- The assignments whose answers count. If a vacated seat is answered twice, the newer assignment holds it.
 CREATE VIEW counted AS
 SELECT * FROM assignments AS a
-WHERE state = 'done' AND (role IN ('check', 'training') OR NOT EXISTS (
+WHERE state = 'done' AND void IS NULL AND (role IN ('check', 'training') OR NOT EXISTS (
     SELECT 1 FROM assignments AS later INDEXED BY assignments_by_item
     WHERE later.task = a.task AND later.item_id = a.item_id AND later.role = a.role AND later.seat = a.seat
-      AND later.batch > a.batch AND later.state = 'done'
+      AND later.batch > a.batch AND later.state = 'done' AND later.void IS NULL
 ));
+
+-- The assignments that somebody should still answer.
+CREATE VIEW owed AS
+SELECT a.* FROM assignments AS a
+WHERE state = 'open' AND void IS NULL
+  AND NOT (SELECT retired FROM items AS i WHERE i.task = a.task AND i.item_id = a.item_id);

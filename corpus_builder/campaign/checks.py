@@ -1,0 +1,86 @@
+"""Check items: items with known answers, which later batches mix in unmarked."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from annotation.errors import InputError
+from annotation.files.tables import cell_text, open_table
+from annotation.protocols import InvalidAnswer, Protocol
+from annotation.protocols.base import Answers
+from corpus_builder.campaign.decisions import decisions
+from corpus_builder.campaign.intake import draw
+from corpus_builder.campaign.tasks import load_protocol
+from corpus_builder.campaign.units import items_of
+from corpus_builder.campaign.votes import votes
+from corpus_builder.workspace import Workspace, items
+from corpus_builder.workspace.items import Item
+
+_ID_COLUMNS = ("item_id", "sentence_id", "pair_id", "name", "id")
+
+
+def add_checks(workspace: Workspace, task: str, table: str | Path | None = None, *, agreed: int | None = None) -> int:
+    """Take known answers from a table, or from so many items on which all raters `agreed`. Returns how many.
+
+    An item that was not yet handed out serves as a check alone, and never enters the corpus.
+    """
+    if (table is None) == (agreed is None):
+        raise InputError("check items come from a table or from agreed items", fix="Give either a TABLE or --agreed N.")
+    protocol = load_protocol(workspace, task)
+    if any(question.level == "text" for question in protocol.questions):
+        raise InputError(f"{task} asks for free text, which has no known answer", fix="Use `flagged` to review it.")
+    with workspace.transaction():
+        known = list(_from_table(workspace, protocol, table)) if table else _from_votes(workspace, task, agreed or 0)
+        items.add_items(workspace, task, (item for item, _ in known), "check")
+        for item, answers in known:
+            items.set_known(workspace, task, item.id, answers)
+    return len(known)
+
+
+def _from_votes(workspace: Workspace, task: str, count: int) -> list[tuple[Item, Answers]]:
+    unanimous = [
+        (Item(decision.item_id, decision.content), decision.ballots[0].answers)
+        for decision in decisions(workspace, task)
+        if decision.status == "kept" and all(vote.answers == decision.ballots[0].answers for vote in decision.ballots)
+    ]
+    if not unanimous:
+        raise InputError(f"no item of {task} has unanimous votes yet", fix="Import a pilot batch, or give a table.")
+    return sorted(unanimous, key=lambda known: draw(workspace, "check", known[0].id))[:count]
+
+
+def _from_table(workspace: Workspace, protocol: Protocol, path: str | Path) -> Iterator[tuple[Item, Answers]]:
+    names = [question.name for question in protocol.questions]
+    table = open_table(path, expect=[*_ID_COLUMNS, *names, "answer"])
+    id_column = table.require(*_ID_COLUMNS)
+    synonyms = ("answer", "label", "sha256") if len(names) == 1 else ()
+    columns = {name: table.require(name, *synonyms) for name in names}
+    rows = [(number, cell_text(row[id_column]), row) for number, row in table.rows()]
+    wanted = {item_id for _, item_id, _ in rows}
+    offered = {item.id: item for item in items_of(workspace, protocol.unit) if item.id in wanted}
+    seen: dict[str, Answers] = {}
+    for number, item_id, row in rows:
+        try:
+            item = items.find_item(workspace, protocol.name, item_id) or offered.get(item_id)
+            if item is None:
+                raise InvalidAnswer(f"{item_id!r} is not the id of an item that {protocol.name} can judge")
+            answers = protocol.known_answers({name: cell_text(row[columns[name]]) for name in names}, item.content)
+            if seen.get(item_id, answers) != answers:
+                raise InvalidAnswer(f"{item_id!r} has another answer on an earlier row")
+        except InvalidAnswer as error:
+            fix = "`corpus-builder table` lists the ids and candidates."
+            raise InputError(str(error), file=table.path, place=table.place(number), fix=fix) from None
+        if item_id not in seen:
+            seen[item_id] = answers
+            yield item, answers
+
+
+def check_results(workspace: Workspace, task: str) -> dict[str, list[bool]]:
+    """For each annotator, whether each answer to a check item was right."""
+    known = {item.id: answers for item, answers in items.check_items(workspace, task)}
+    results: dict[str, list[bool]] = defaultdict(list)
+    if known:
+        questions = {question.name: question for question in load_protocol(workspace, task).questions}
+        for vote in votes(workspace, task, ("check",)):
+            right = known[vote.item_id][vote.question]
+            results[vote.annotator].append(questions[vote.question].matches(vote.answer, right))
+    return results

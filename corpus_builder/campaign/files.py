@@ -1,0 +1,118 @@
+"""Writing packets as files, for any Label Studio."""
+
+import html
+import json
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from annotation.errors import InputError
+from annotation.files.atomic import atomic_file, atomic_folder, write_text
+from annotation.files.json_records import read_json_records
+from corpus_builder.campaign.packets import Packet, open_assignments, packet_images, packet_tasks, packets
+from corpus_builder.crawl.display import display_copy
+from corpus_builder.progress import SILENT, Progress
+from corpus_builder.workspace import Workspace
+from corpus_builder.workspace.assignments import find_assignment
+
+_LOCAL_FILES = "/data/local-files/?d=images/"
+_HOW_TO_SERVE = """\
+Each folder <annotator>/<task>-<batch>/ is one Label Studio project, for that person alone.
+
+1. Start Label Studio with these variables, so that it can serve images/:
+       LABEL_STUDIO_LOCAL_FILES_SERVING_ENABLED=true
+       LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT=<the full path of this folder>
+2. Create a project. Paste config.xml under Settings > Labeling Interface > Code, and
+   instructions.html under Settings > Annotation.
+3. Under Settings > Cloud Storage, add a source storage of the type "Local files" with the path
+   <the full path of this folder>/images. Do not sync it. Without it, no image loads.
+4. Import tasks.json, and let the annotator press "Label All Tasks".
+5. Export the project as JSON (not JSON_MIN or CSV), then run
+       corpus-builder import-labelstudio -w WORKSPACE FILE...
+
+If the tasks were exported with --images URL, copy images/ to that address and leave out steps 1 and 3.
+"""
+
+
+def export_files(
+    workspace: Workspace,
+    task: str | None,
+    output: str | Path,
+    *,
+    image_base_url: str | None = None,
+    progress: Progress = SILENT,
+) -> list[tuple[Packet, Path]]:
+    """Write a folder for each packet with open work, and return them. An existing folder is never rewritten."""
+    output = Path(output)
+    check_destination(output, image_base_url)
+    base = f"{image_base_url.rstrip('/')}/" if image_base_url else _LOCAL_FILES
+    with workspace.lock("export"), workspace.snapshot():
+        folders = [(p, output / p.annotator / p.name) for p in packets(workspace, task) if p.open]
+        for _, folder in folders:
+            _check_ours(workspace, folder)
+        images = {image for packet, _ in folders for image in packet_images(workspace, packet)}
+        _copy_images(workspace, images, output / "images", progress)
+        if not (output / "README.txt").exists():
+            write_text(output / "README.txt", _HOW_TO_SERVE)
+        missing = [(packet, folder) for packet, folder in folders if not folder.exists()]
+        if missing:
+            progress.start("Writing tasks", sum(packet.open for packet, _ in missing))
+        for packet, folder in missing:
+            with atomic_folder(folder) as partial:
+                _write_packet(workspace, packet, partial, base)
+            progress.advance(packet.open)
+    return folders
+
+
+def check_destination(output: Path, image_base_url: str | None) -> None:
+    if output.exists() and not output.is_dir():
+        raise InputError("this is a file", file=output, fix="Name a folder with --output.")
+    if image_base_url and urlsplit(image_base_url).scheme not in ("http", "https"):
+        raise InputError(f"{image_base_url!r} is no address for images", fix="With --output, give --images https://...")
+
+
+def _check_ours(workspace: Workspace, folder: Path) -> None:
+    if not folder.exists():
+        return
+    for _, task in islice(read_json_records(folder / "tasks.json"), 1):
+        data = task.get("data") if isinstance(task, dict) else None
+        if isinstance(data, dict) and find_assignment(workspace, str(data.get("assignment_id"))):
+            return
+    raise InputError("this folder holds another workspace's tasks", file=folder, fix="Choose another --output.")
+
+
+def _copy_images(workspace: Workspace, images: set[str], folder: Path, progress: Progress) -> None:
+    store = workspace.images
+    folder.mkdir(parents=True, exist_ok=True)
+    missing = sorted(images - {name.removesuffix(".jpg") for name in os.listdir(folder)})  # noqa: PTH208
+
+    def copy(sha256: str) -> None:
+        source = display_copy(store, sha256)
+        try:
+            (folder / source.name).hardlink_to(source)
+        except OSError:  # another disk, or one without links
+            with atomic_file(folder / source.name, durable=False) as partial:
+                shutil.copyfile(source, partial)
+
+    if missing:
+        progress.start("Preparing images", len(missing))
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        for start in range(0, len(missing), 256):
+            for _ in threads.map(copy, missing[start : start + 256]):
+                progress.advance()
+
+
+def _write_packet(workspace: Workspace, packet: Packet, folder: Path, base: str) -> None:
+    with atomic_file(folder / "tasks.json") as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
+        for number, task in enumerate(packet_tasks(workspace, packet, lambda sha256: f"{base}{sha256}.jpg")):
+            file.write(("," if number else "[") + "\n" + json.dumps(task, ensure_ascii=False))
+        file.write("\n]\n")
+    write_text(folder / "config.xml", packet.config)
+    title = f'<meta charset="utf-8"><title>{html.escape(packet.name)}</title>\n'
+    write_text(folder / "instructions.html", title + packet.instructions)
+    if suffix := packet.protocol.offline_suffix:
+        views = ((owed.assignment_id, owed.view) for owed in open_assignments(workspace, packet))
+        write_text(folder / f"{packet.name}{suffix}", packet.protocol.write_offline(views))

@@ -1,0 +1,34 @@
+"""Guidelines: an editable Markdown file for each task, versioned whenever a batch goes out."""
+
+from pathlib import Path
+
+from annotation.files.atomic import write_text
+from annotation.files.text import read_text
+from annotation.protocols import Protocol
+from corpus_builder.workspace import Workspace
+from corpus_builder.workspace.batches import add_guidelines, guideline_versions
+
+__all__ = ["current_version", "guideline_versions", "guidelines_path", "to_html"]
+
+
+def guidelines_path(workspace: Workspace, task: str) -> Path:
+    return workspace.root / "guidelines" / f"{task}.md"
+
+
+def current_version(workspace: Workspace, protocol: Protocol) -> int:
+    """The version of the file as it is now, which is stored if it is new."""
+    path = guidelines_path(workspace, protocol.name)
+    versions = guideline_versions(workspace, protocol.name)
+    if not path.exists():
+        write_text(path, versions[-1][1] if versions else protocol.guidelines)
+    text = read_text(path)
+    if not versions or versions[-1][1] != text:
+        add_guidelines(workspace, protocol.name, len(versions) + 1, text)
+        return len(versions) + 1
+    return len(versions)
+
+
+def to_html(markdown: str) -> str:
+    from markdown_it import MarkdownIt
+
+    return str(MarkdownIt("commonmark", {"html": False}).enable("table").render(markdown))

@@ -1,0 +1,66 @@
+"""What a manager does when things go wrong. No answer is deleted, and each step can be undone."""
+
+from annotation.errors import InputError
+from corpus_builder.campaign.intake import reconcile
+from corpus_builder.campaign.staffing import known_annotator
+from corpus_builder.workspace import Workspace, assignments, people, withdrawals
+from corpus_builder.workspace.batches import batches
+
+
+def void(
+    workspace: Workspace,
+    *,
+    reason: str = "",
+    task: str | None = None,
+    batch: int | None = None,
+    annotator: str | None = None,
+    undo: bool = False,
+) -> int:
+    """Stop counting a batch, an annotator, or one person's part of a batch. Returns how many assignments changed.
+
+    The next export hands their items out again. An annotator who is voided in all tasks gets no more work.
+    """
+    if batch is None and annotator is None:
+        raise InputError("nothing is named to void", fix="Give --batch N, --annotator NAME, or both.")
+    if not undo and not reason.strip():
+        raise InputError("voiding needs a reason, which stays in the history", fix='Give it with --reason "...".')
+    name = known_annotator(workspace, annotator) if annotator else None
+    found = [each for each in batches(workspace, task) if batch in (None, each.number)]
+    if not found:
+        raise InputError("there is no such task or batch", fix="`corpus-builder status` lists them.")
+    if batch is not None and len(found) > 1:
+        raise InputError(f"{len(found)} tasks have a batch {batch}", fix="Name one with --task.")
+    with workspace.transaction():
+        changed = assignments.set_void(workspace, None if undo else reason, task, batch, name)
+        if name and task is None and batch is None:
+            people.set_left(workspace, name, None if undo else reason)
+        reconcile(workspace)
+    return changed
+
+
+def hand_over(workspace: Workspace, annotator: str, *, undo: bool = False) -> int:
+    """Free a leaver's open work for the next export, and return how much. What they have answered still counts.
+
+    With `undo`, the person can be given work again.
+    """
+    name = known_annotator(workspace, annotator)
+    with workspace.transaction():
+        people.set_left(workspace, name, None if undo else "left")
+        return 0 if undo else assignments.hand_over_open(workspace, name, "the annotator left")
+
+
+def withdraw_image(workspace: Workspace, image: str, *, reason: str = "withdrawn", undo: bool = False) -> str:
+    """Keep an image, named by the start of its SHA-256, out of new tasks and releases. Returns its SHA-256."""
+    found = withdrawals.images_starting(workspace, image.lower().removesuffix(".jpg")) if len(image) >= 6 else []
+    if len(found) != 1:
+        raise InputError(
+            f"{image!r} names {'several images' if found else 'no image'} of this workspace",
+            fix="Give at least six characters of its SHA-256, as `corpus-builder table flags` lists it.",
+        )
+    with workspace.transaction():
+        if undo:
+            withdrawals.restore(workspace, found[0])
+        else:
+            withdrawals.withdraw(workspace, found[0], reason)
+        reconcile(workspace)
+    return found[0]

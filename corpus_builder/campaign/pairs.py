@@ -1,0 +1,59 @@
+"""Adding a table of sentence pairs."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from annotation.errors import InputError
+from annotation.files.tables import cell_text, open_table
+from corpus_builder.language import nfc, text_id
+from corpus_builder.progress import SILENT, Progress
+from corpus_builder.workspace import Workspace
+from corpus_builder.workspace.pairs import add_pair
+
+MAX_SENTENCE_CHARACTERS = 10_000
+_FIRST = ("sentence_a", "sentence1", "premise", "text_a", "text1", "s1", "a")
+_SECOND = ("sentence_b", "sentence2", "hypothesis", "text_b", "text2", "s2", "b")
+
+
+@dataclass(frozen=True)
+class AddedPairs:
+    added: int
+    duplicates: int  # new rows that repeat an earlier pair
+    already_there: int
+
+
+def add_pairs(
+    workspace: Workspace,
+    table: str | Path,
+    *,
+    a_column: str | None = None,
+    b_column: str | None = None,
+    limit: int | None = None,
+    progress: Progress = SILENT,
+) -> AddedPairs:
+    """Add all of a table's pairs, or none. Its other columns reach the release, and annotators never see them."""
+    source = open_table(table, expect=[*_FIRST, *_SECOND, *filter(None, (a_column, b_column))])
+    columns = (
+        source.require(*_FIRST, chosen=a_column, flag="--a-column"),
+        source.require(*_SECOND, chosen=b_column, flag="--b-column"),
+    )
+    for note in source.notes:
+        progress.note(note)
+    counts: Counter[str | None] = Counter()
+    with workspace.transaction():
+        for number, row in source.rows():
+            if counts.total() == limit:
+                break
+            cells = {name: nfc(cell_text(cell)) for name, cell in row.items()}
+            a, b = (cells[column] for column in columns)
+            for column in columns:
+                if not 0 < len(cells[column]) <= MAX_SENTENCE_CHARACTERS:
+                    fault = f"is longer than {MAX_SENTENCE_CHARACTERS:,} characters" if cells[column] else "is empty"
+                    place = source.place(number)
+                    raise InputError(f"{column} {fault}", file=source.path, place=place, fix="Mend or remove the row.")
+            extra = {name: cell for name, cell in cells.items() if name not in columns}
+            counts[add_pair(workspace, text_id(a, b), source.path.name, number, a, b, extra)] += 1
+    if not counts:
+        raise InputError("the table has no rows", file=source.path, fix="Put a pair on each row below the header.")
+    return AddedPairs(counts["ready"], counts["duplicate"], counts[None])

@@ -1,0 +1,171 @@
+"""Importing exported files: all are read and checked first, then kept, then recorded."""
+
+import gzip
+import hashlib
+import pickle
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+from annotation.errors import InputError, suggest
+from annotation.files.atomic import atomic_file
+from annotation.files.tables import cell_text
+from annotation.files.text import open_bytes
+from annotation.labelstudio.exports import Annotation, ExportedTask, is_full_export, read_flat_export, read_full_export
+from annotation.protocols.roles import ORIGINS
+from corpus_builder.campaign.accounts import AccountEvidence
+from corpus_builder.campaign.intake import reconcile
+from corpus_builder.campaign.recording import ImportResult, Recorder, SetAside
+from corpus_builder.campaign.tasks import batch_protocols, load_protocol, started_tasks
+from corpus_builder.progress import SILENT, Progress
+from corpus_builder.workspace import Workspace, people
+from corpus_builder.workspace.assignments import find_assignment
+from corpus_builder.workspace.judgements import usual_accounts
+
+__all__ = ["ImportResult", "SetAside", "import_answers"]
+
+_CHUNK = 1000  # tasks a transaction
+
+
+@dataclass
+class _Staged:
+    """A file that was read whole. Its tasks wait in the spool, so that memory stays flat."""
+
+    path: Path
+    verified: bool
+    evidence: AccountEvidence
+    chunks: int = 0
+    tasks: int = 0
+    ours: int = 0
+
+
+def import_answers(
+    workspace: Workspace,
+    files: Iterable[str | Path] | str | Path,
+    *,
+    accounts: Mapping[str, str] | None = None,
+    origin: str = "human",
+    accept_unverified: bool = False,
+    progress: Progress = SILENT,
+) -> ImportResult:
+    """Record the answers in Label Studio exports. Importing a file again changes nothing.
+
+    `accounts` maps annotators to their Label Studio user ids; for others the id is inferred from each file.
+    """
+    if origin not in ORIGINS:
+        raise InputError(f"there is no origin {origin!r}", fix=suggest(origin, ORIGINS))
+    paths = [Path(files)] if isinstance(files, str | Path) else [Path(file) for file in files]
+    result = ImportResult()
+    with tempfile.TemporaryFile(dir=workspace.root) as spool:
+        progress.start("Reading answers")
+        staged = [_stage(workspace, path, spool, accept_unverified, progress) for path in _expand(paths)]
+        for file in staged:
+            if file.tasks and not file.ours and accounts is None:
+                raise InputError(
+                    f"none of its {file.tasks:,} tasks has an assignment_id of this workspace",
+                    file=file.path,
+                    fix="Check -w. To score any Label Studio export, use `agreement report FILE`.",
+                )
+        spool.seek(0)
+        usual, everyone = usual_accounts(workspace), list(people.annotators(workspace))
+        progress.start("Recording answers", sum(file.tasks for file in staged))
+        for file in staged:
+            _keep_raw(workspace, file.path)
+            owners = file.evidence.owners(accounts or {}, usual, everyone)
+            for _ in range(file.chunks):
+                chunk = pickle.load(spool)  # our own nameless file, written just above
+                _record(workspace, chunk, owners, origin, file.verified, result)
+                progress.advance(len(chunk))
+    result.retired = reconcile(workspace)
+    if not all(file.verified for file in staged):
+        result.notes.append("JSON_MIN and CSV hide skips and overwrites, so their answers are marked unverified.")
+    return result
+
+
+def _expand(paths: list[Path]) -> Iterator[Path]:
+    for path in paths:
+        found = (
+            sorted(file for file in path.iterdir() if file.is_file() and file.name[0] != ".")
+            if path.is_dir()
+            else [path]
+        )
+        if not found:
+            raise InputError("the folder holds no files", file=path, fix="Name the exported files.")
+        yield from found
+
+
+def _read(workspace: Workspace, path: Path, accept_unverified: bool) -> tuple[Iterator[ExportedTask], bool]:
+    suffixes = [suffix.lower() for suffix in path.suffixes]
+    for task in started_tasks(workspace):
+        protocol = load_protocol(workspace, task)
+        if protocol.offline_suffix in suffixes:
+            answers = protocol.read_offline(path)
+            return (ExportedTask("", {"assignment_id": key}, [Annotation(values=dict(v))]) for key, v in answers), True
+    if is_full_export(path):
+        return read_full_export(path), True
+    if not accept_unverified:
+        raise InputError(
+            "this is not a full JSON export, and JSON_MIN and CSV hide skips and overwritten answers",
+            file=path,
+            fix="Export the project as JSON, or take the risk with --accept-unverified.",
+        )
+    return read_flat_export(path), False
+
+
+def _stage(workspace: Workspace, path: Path, spool: IO[bytes], accept_unverified: bool, progress: Progress) -> _Staged:
+    tasks, verified = _read(workspace, path, accept_unverified)
+    staged = _Staged(path, verified, AccountEvidence())
+    while chunk := list(islice(tasks, _CHUNK)):
+        for task in chunk:
+            task.data = {key: cell_text(task.data.get(key)) for key in ("assignment_id", "origin")}
+            if assignment := find_assignment(workspace, task.data["assignment_id"]):
+                staged.ours += 1
+                for annotation in task.annotations:
+                    staged.evidence.add(assignment.annotator, annotation)
+        pickle.dump(chunk, spool)
+        staged.chunks += 1
+        staged.tasks += len(chunk)
+        progress.advance(len(chunk))
+    return staged
+
+
+def _keep_raw(workspace: Workspace, path: Path) -> None:
+    with open_bytes(path) as content:
+        digest = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[arg-type]
+        kept = workspace.root / "imports" / f"{digest[:16]}{Path(path.name.removesuffix('.gz')).suffix}.gz"
+        if not kept.exists():
+            content.seek(0)
+            with atomic_file(kept) as partial, gzip.open(partial, "wb", compresslevel=1) as packed:
+                shutil.copyfileobj(content, packed)
+
+
+def _record(
+    workspace: Workspace,
+    tasks: list[ExportedTask],
+    owners: Mapping[str, str | None],
+    origin: str,
+    verified: bool,
+    result: ImportResult,
+) -> None:
+    with workspace.transaction():
+        protocols = batch_protocols(workspace)
+        for task in tasks:
+            if not (task.annotations or task.drafts or task.predictions):
+                continue
+            assignment = find_assignment(workspace, task.data["assignment_id"])
+            if assignment is None:
+                result.put_aside(SetAside("", "", "", "unknown", f"task {task.id} is not from this workspace"))
+                continue
+            Recorder(
+                workspace,
+                assignment,
+                protocols[assignment.task, assignment.batch],
+                result,
+                owner=owners.get(assignment.annotator),
+                origin=task.data["origin"] if task.data["origin"] in ("simulated", "model") else origin,
+                verified=verified,
+            ).record(task)

@@ -1,0 +1,82 @@
+"""Who may work on a task, and whether they are enough."""
+
+import re
+from collections.abc import Sequence
+
+from annotation.errors import InputError, suggest
+from annotation.protocols import Protocol
+from corpus_builder.campaign.tasks import raters_of, task_settings
+from corpus_builder.language import nfc
+from corpus_builder.workspace import Workspace, people
+from corpus_builder.workspace.assignments import people_of
+
+# A name is also a folder's name, on any system.
+_NAME = re.compile(r"\w([\w .@+'-]{0,62}\w)?")
+_RESERVED = re.compile(r"images|readme\.txt|(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+
+
+def spell_names(workspace: Workspace, names: Sequence[str]) -> list[str]:
+    """Checked names, spelt as the workspace already knows them."""
+    known = {name.casefold(): name for name in people.annotators(workspace)}
+    spelt: dict[str, str] = {}
+    for name in (nfc(name.strip()) for name in names):
+        if not _NAME.fullmatch(name) or _RESERVED.fullmatch(name):
+            raise InputError(
+                f"{name!r} cannot be an annotator's name",
+                fix="Use up to 64 letters, digits and . _ - @, such as ann1 or an e-mail address, with commas between.",
+            )
+        if name.casefold() in spelt:
+            raise InputError(f"the annotator {name!r} is named twice", fix="Give each person a name of their own.")
+        spelt[name.casefold()] = known.get(name.casefold(), name)
+    return list(spelt.values())
+
+
+def known_annotator(workspace: Workspace, name: str) -> str:
+    known = people.annotators(workspace)
+    (spelt,) = spell_names(workspace, [name])
+    if spelt not in known:
+        raise InputError(f"nobody named {name!r} has been given work", fix=suggest(name, known) if known else "")
+    return spelt
+
+
+def choose_pool(workspace: Workspace, task: str, names: Sequence[str] | None) -> tuple[list[str], list[str]]:
+    """Those who share the task (as named, else as set, else as before), and those among them who have left."""
+    named = spell_names(workspace, names or task_settings(workspace, task).annotators)
+    known = people.annotators(workspace)
+    pool = sorted(name for name in named or people_of(workspace, task) if not known.get(name))
+    return pool, [name for name in named if known.get(name)]
+
+
+def shares_of(workspace: Workspace, task: str, pool: Sequence[str]) -> dict[str, float]:
+    given = task_settings(workspace, task).shares
+    shares = dict(zip(spell_names(workspace, list(given)), given.values(), strict=True))
+    for name in shares.keys() - {*pool, *people.annotators(workspace)}:
+        raise InputError(f"tasks.{task}.shares names {name!r}, who is no annotator", fix=suggest(name, pool))
+    return {name: shares.get(name, 1.0) for name in pool}
+
+
+def check_staffing(workspace: Workspace, protocol: Protocol, pool: Sequence[str]) -> None:
+    """Refuse a pool that cannot finish this task, or the tasks that will judge its answers."""
+    task, raters = protocol.name, raters_of(workspace, protocol.name)
+    if raters == 0:
+        raise InputError(f"tasks.{task}.raters is 0, which drops the task", fix="Raise it in corpus.toml.")
+    if len(pool) < raters:
+        fewer = f", or set raters = {len(pool)} under [tasks.{task}] in corpus.toml" if pool else ""
+        raise InputError(
+            f"{task} needs {raters} different annotators for each item, and has {len(pool)}",
+            fix=f"Name at least {raters} with --annotators{fewer}.",
+        )
+    faults, fitting = [], []
+    for later in protocol.writes_for:
+        judges = choose_pool(workspace, later, None)[0] or pool
+        free = len(judges) - min(raters, len(set(judges) & set(pool)))
+        if free < (needed := raters_of(workspace, later)):
+            faults.append(f"{later} needs {needed} raters who wrote neither sentence, and could be left with {free}")
+            fitting.append(
+                f"\n  [tasks.{later}]\n  raters = {free}  # or list {needed - free} more people in annotators"
+            )
+    if faults:
+        raise InputError(
+            f"nobody judges their own sentence, so {'; '.join(faults)}",
+            fix=f"These settings in corpus.toml would fit (raters = 0 drops a task):{''.join(fitting)}",
+        )

@@ -1,0 +1,94 @@
+"""The workspace's tables, as files."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from annotation.errors import InputError, suggest
+from annotation.files.writers import write_table
+from corpus_builder.campaign.decisions import decisions
+from corpus_builder.campaign.stages import image_stages
+from corpus_builder.campaign.tasks import started_tasks
+from corpus_builder.campaign.votes import VOTE_COLUMNS, answer_text, vote_row, votes
+from corpus_builder.workspace import Workspace, judgements
+from corpus_builder.workspace.added_images import added_images
+from corpus_builder.workspace.assignments import all_assignments
+from corpus_builder.workspace.candidates import CANDIDATE_COLUMNS, candidate_rows
+from corpus_builder.workspace.items import dump
+from corpus_builder.workspace.pairs import pair_rows
+from corpus_builder.workspace.sentences import SENTENCE_COLUMNS, sentence_rows
+from corpus_builder.workspace.withdrawals import flag_rows
+
+Rows = Callable[[Workspace], Iterable[Sequence[Any]]]
+
+
+def _columns(names: str, **types: type) -> dict[str, type]:
+    return {name: types.get(name, str) for name in names.split()}
+
+
+def _judgements(workspace: Workspace) -> Iterator[Sequence[Any]]:
+    return (vote_row(vote) for task in started_tasks(workspace) for vote in votes(workspace, task))
+
+
+def _history(workspace: Workspace) -> Iterator[Sequence[Any]]:
+    return ((*row[:4], answer_text(json.loads(row[4])), *row[5:]) for row in judgements.history(workspace))
+
+
+def _assignments(workspace: Workspace) -> Iterator[Sequence[Any]]:
+    for each in all_assignments(workspace):
+        yield (*each[:7], "void" if each.void else each.state, each.void or each.reason, each.view_json)
+
+
+def _decisions(workspace: Workspace) -> Iterator[Sequence[Any]]:
+    for task in started_tasks(workspace):
+        for decision in decisions(workspace, task):
+            outcome = (decision.status, len(decision.ballots), decision.adjudicated, " ".join(sorted(decision.origins)))
+            for question, label in decision.labels.items():
+                yield (task, decision.item_id, question, None if label is None else answer_text(label), *outcome)
+
+
+def _images(workspace: Workspace) -> Iterator[Sequence[Any]]:
+    stages = image_stages(workspace)
+    for image in added_images(workspace):
+        stage, tasks = stages.get(image.name, (None, {}))
+        yield (*image[:5], stage, dump(tasks))
+
+
+def _flags(workspace: Workspace) -> Iterator[Sequence[Any]]:
+    return ((*row[:3], bool(row[3])) for row in flag_rows(workspace))
+
+
+TABLES: dict[str, tuple[dict[str, type], Rows]] = {
+    "sentences": (dict(SENTENCE_COLUMNS), sentence_rows),
+    "candidates": (dict(CANDIDATE_COLUMNS), candidate_rows),
+    "pairs": (_columns("pair_id source line sentence_a sentence_b extra status", line=int), pair_rows),
+    "images": (_columns("name group sha256 status reason stage tasks"), _images),
+    "assignments": (
+        _columns("assignment_id task item_id annotator batch role seat state reason shown", batch=int, seat=int),
+        _assignments,
+    ),
+    "judgements": (VOTE_COLUMNS, _judgements),
+    "decisions": (
+        _columns("task item_id question label status votes adjudicated origins", votes=int, adjudicated=bool),
+        _decisions,
+    ),
+    "flags": (_columns("sha256 annotator reason restored", restored=bool), _flags),
+}
+_HISTORY_COLUMNS = _columns(
+    "task item_id question annotator answer assignment_id revision state reason role origin batch time seconds account",
+    revision=int,
+    batch=int,
+    seconds=float,
+)
+
+
+def export_table(workspace: Workspace, name: str, output: str | Path, *, history: bool = False) -> int:
+    """Write a table in the format that the extension names, and return its number of rows."""
+    if name not in TABLES:
+        raise InputError(f"there is no table {name!r}", fix=suggest(name, TABLES))
+    if history and name != "judgements":
+        raise InputError("only the judgements have a history", fix="Leave out --history.")
+    columns, rows = (_HISTORY_COLUMNS, _history) if history else TABLES[name]
+    with workspace.snapshot():
+        return write_table(output, columns, rows(workspace))

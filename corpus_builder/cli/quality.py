@@ -1,0 +1,115 @@
+"""Commands for quality control during a campaign."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from annotation.errors import InputError
+from corpus_builder.cli.campaign import TaskOption
+from corpus_builder.cli.common import HERE, WorkspaceOption, new_app, next_step, quoted, say
+
+app = new_app()
+
+UndoOption = Annotated[bool, typer.Option("--undo", help="Take this step back.")]
+
+
+def _export_next(workspace: Path, purpose: str, task: str | None = None) -> None:
+    next_step(f"corpus-builder export-labelstudio -w {quoted(workspace)}{f' --task {task}' if task else ''} {purpose}")
+
+
+@app.command("add-checks")
+def add_checks(
+    table: Annotated[Path | None, typer.Argument(help="A table of item_id and a column for each question.")] = None,
+    workspace: WorkspaceOption = HERE,
+    task: TaskOption = "best-match",
+    agreed: Annotated[int | None, typer.Option(min=1, help="Instead, use N items with unanimous votes.")] = None,
+) -> None:
+    """Add items with known answers, which later batches mix in unmarked."""
+    from corpus_builder.campaign import checks
+    from corpus_builder.workspace import Workspace
+
+    with Workspace(workspace) as opened:
+        say(f"{checks.add_checks(opened, task, table, agreed=agreed):,} items of {task} have known answers.")
+    _export_next(workspace, "mixes them into the next batch", task)
+
+
+@app.command()
+def void(
+    workspace: WorkspaceOption = HERE,
+    task: Annotated[str | None, typer.Option(help="Only in this task.")] = None,
+    batch: Annotated[int | None, typer.Option(help="The batch's number.")] = None,
+    annotator: Annotated[str | None, typer.Option(help="The person's name.")] = None,
+    reason: Annotated[str, typer.Option(help="Why; it stays in the history.")] = "",
+    undo: UndoOption = False,
+) -> None:
+    """Stop counting a batch or an annotator, and free their items."""
+    from corpus_builder.campaign import interventions
+    from corpus_builder.workspace import Workspace
+
+    with Workspace(workspace) as opened:
+        changed = interventions.void(opened, reason=reason, task=task, batch=batch, annotator=annotator, undo=undo)
+    say(f"{changed:,} assignments {'count again' if undo else 'are void; their answers stay in the history'}.")
+    _export_next(workspace, "hands out what is owed", task)
+
+
+@app.command("hand-over")
+def hand_over(
+    annotator: Annotated[str, typer.Argument(help="The person who leaves. Import their last answers first.")],
+    workspace: WorkspaceOption = HERE,
+    undo: UndoOption = False,
+) -> None:
+    """Free a leaver's open work for others. Their answers still count."""
+    from corpus_builder.campaign import interventions
+    from corpus_builder.workspace import Workspace
+
+    with Workspace(workspace) as opened:
+        freed = interventions.hand_over(opened, annotator, undo=undo)
+    say(f"{annotator} can be given work again." if undo else f"{annotator} has left, with {freed:,} tasks open.")
+    _export_next(workspace, "hands out what is owed")
+
+
+@app.command()
+def withdraw(
+    image: Annotated[str, typer.Argument(help="The image's SHA-256, or its start.")],
+    workspace: WorkspaceOption = HERE,
+    reason: Annotated[str, typer.Option(help="Why.")] = "withdrawn",
+    undo: UndoOption = False,
+) -> None:
+    """Keep an image out of new tasks and releases, or lift a flag."""
+    from corpus_builder.campaign import interventions
+    from corpus_builder.workspace import Workspace
+
+    with Workspace(workspace) as opened:
+        sha256 = interventions.withdraw_image(opened, image, reason=reason, undo=undo)
+    say(f"{sha256} is {'in use again' if undo else 'withdrawn'}.")
+    _export_next(workspace, "hands out what is owed")
+
+
+@app.command()
+def flagged(
+    items: Annotated[list[str] | None, typer.Argument(help="Only these items' answers, flagged or not.")] = None,
+    workspace: WorkspaceOption = HERE,
+    task: TaskOption = "describe",
+    annotator: Annotated[str | None, typer.Option(help="Only this person's answers.")] = None,
+    send_back: Annotated[bool, typer.Option("--send-back", help="Return them to their authors.")] = False,
+    note: Annotated[str, typer.Option(help="What the author is told. Default: the problems found.")] = "",
+    accept: Annotated[bool, typer.Option("--accept", help="Let them stand.")] = False,
+) -> None:
+    """List descriptions that break the rules; send them back or accept them."""
+    from corpus_builder.campaign import corrections
+    from corpus_builder.workspace import Workspace
+
+    if send_back and accept:
+        raise InputError("an answer is sent back or accepted, not both", fix="Give one of --send-back and --accept.")
+    with Workspace(workspace) as opened:
+        answers = corrections.flagged_answers(opened, task, items=set(items or ()), annotator=annotator)
+        for answer in answers:
+            say(f"{answer.item_id}  {answer.annotator}  [{', '.join(answer.problems)}]  {answer.answer}")
+        if send_back:
+            retired = corrections.send_back(opened, answers, note=note)
+            say(f"{len(answers):,} answers are sent back, and {retired:,} items built on them are reopened.")
+            return _export_next(workspace, "returns them to their authors", task)
+        say(f"{corrections.accept_answers(opened, answers):,} accepted." if accept else f"{len(answers):,} answers.")
+    undecided = answers and not accept
+    return next_step("add --send-back or --accept" if undecided else f"corpus-builder status -w {quoted(workspace)}")

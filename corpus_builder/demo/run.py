@@ -1,0 +1,61 @@
+"""Running the demo through the same functions as the commands."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from annotation.agreement import Report
+from annotation.errors import InputError, suggest
+from corpus_builder.campaign.agreement import agreement_report
+from corpus_builder.campaign.assign import assign
+from corpus_builder.campaign.files import export_files
+from corpus_builder.campaign.images import add_images
+from corpus_builder.campaign.receive import import_answers
+from corpus_builder.campaign.simulation import Answerer, simulate_answers
+from corpus_builder.campaign.status import Status, status
+from corpus_builder.crawl.run import crawl
+from corpus_builder.demo import annotators, inputs
+from corpus_builder.progress import SILENT, Progress
+from corpus_builder.release.build import ReleaseResult, release
+from corpus_builder.review import write_review
+from corpus_builder.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Demo:
+    status: Status
+    report: Report
+    release: ReleaseResult
+    gallery: Path | None
+
+
+def run_demo(folder: Path, *, corpus: str = "mmss", progress: Progress = SILENT) -> Demo:
+    """Leave a workspace and a release in `folder`, with the inputs, tasks and answers that led to them."""
+    if corpus not in ("mmss", "aide"):
+        raise InputError(f"there is no demo of {corpus!r}", fix=suggest(corpus, ("mmss", "aide")))
+    sources = folder / f"{corpus}-inputs"
+    if not sources.is_dir() and any((folder / name).exists() for name in ("workspace", "release", "tasks", "answers")):
+        raise InputError(
+            "this folder holds other work, which the demo must not touch", file=folder, fix="Name a new one."
+        )
+    sources.mkdir(parents=True, exist_ok=True)
+    with Workspace(folder / "workspace", create=True) as workspace:
+        gallery = None
+        if corpus == "mmss":
+            sentences, index = inputs.write_mmss_inputs(sources)
+            crawl(workspace, sentences, index=index, progress=progress)
+            gallery = write_review(workspace).index
+            _annotate(workspace, folder, "best-match", 4, annotators.best_match_answerer(sources), progress)
+        else:
+            add_images(workspace, inputs.write_aide_inputs(sources), progress=progress)
+            for task in ("classify", "describe", "relatedness", "entailment"):
+                _annotate(workspace, folder, task, 8, annotators.aide_answerer(), progress)
+        released = release(workspace, folder / "release", corpus=corpus, progress=progress)
+        return Demo(status(workspace), agreement_report(workspace), released, gallery)
+
+
+def _annotate(workspace: Workspace, folder: Path, task: str, people: int, answer: Answerer, progress: Progress) -> None:
+    progress.start(f"Simulating {people} annotators of {task}")
+    assign(workspace, task, [f"simulated{number}" for number in range(1, people + 1)])
+    export_files(workspace, task, folder / "tasks")
+    simulate_answers(folder / "tasks", folder / "answers", answer)
+    import_answers(workspace, folder / "answers", origin="simulated")

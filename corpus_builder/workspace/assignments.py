@@ -1,0 +1,136 @@
+"""Who was shown what."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from sqlite3 import Row
+from typing import Any, NamedTuple
+
+from corpus_builder.workspace.folder import Workspace
+
+
+class Assignment(NamedTuple):
+    assignment_id: str
+    task: str
+    item_id: str
+    annotator: str
+    batch: int
+    role: str
+    seat: int
+    turn: int
+    state: str
+    reason: str | None
+    void: str | None
+    view_json: str
+
+    @property
+    def view(self) -> dict[str, Any]:
+        return dict(json.loads(self.view_json))
+
+    @property
+    def holds_seat(self) -> bool:
+        return self.state in ("open", "done") and self.void is None
+
+
+def _select(workspace: Workspace, clause: str, *values: Any) -> Iterator[Assignment]:
+    return map(Assignment._make, workspace._db.execute(f"SELECT * FROM {clause}", values))
+
+
+def add_assignment(workspace: Workspace, assignment: Assignment) -> None:
+    workspace._db.execute("INSERT INTO assignments VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", assignment)
+
+
+def find_assignment(workspace: Workspace, assignment_id: str) -> Assignment | None:
+    found = list(_select(workspace, "assignments WHERE assignment_id = ?", assignment_id))
+    return found[0] if found else None
+
+
+def of_item(workspace: Workspace, task: str, item_id: str) -> list[Assignment]:
+    return list(_select(workspace, "assignments WHERE task = ? AND item_id = ?", task, item_id))
+
+
+def owed_in(workspace: Workspace, task: str, batch: int, annotator: str) -> Iterator[Assignment]:
+    """What one person should still answer of one batch, in the order to show it."""
+    return _select(
+        workspace, "owed WHERE task = ? AND batch = ? AND annotator = ? ORDER BY turn", task, batch, annotator
+    )
+
+
+def all_owed(workspace: Workspace) -> Iterator[Assignment]:
+    return _select(workspace, "owed")
+
+
+def all_assignments(workspace: Workspace) -> Iterator[Assignment]:
+    return _select(workspace, "assignments ORDER BY task, batch, annotator, turn")
+
+
+def unanswered_ids(workspace: Workspace, task: str, batch: int, annotator: str) -> set[str]:
+    query = "SELECT assignment_id FROM assignments WHERE task = ? AND batch = ? AND annotator = ? AND state != 'done'"
+    return {row[0] for row in workspace._db.execute(query, (task, batch, annotator))}
+
+
+def packet_sizes(workspace: Workspace, task: str, batch: int) -> list[tuple[str, int, int]]:
+    """Each annotator of a batch, with the number of their assignments that are owed and the number in all."""
+    query = "SELECT annotator, count(*) FROM {} WHERE task = ? AND batch = ? GROUP BY annotator"
+    owed = dict(workspace._db.execute(query.format("owed"), (task, batch)).fetchall())
+    totals = workspace._db.execute(query.format("assignments"), (task, batch))
+    return [(annotator, owed.get(annotator, 0), total) for annotator, total in totals]
+
+
+def people_of(workspace: Workspace, task: str) -> list[str]:
+    query = "SELECT DISTINCT annotator FROM assignments WHERE task = ? ORDER BY 1"
+    return [row[0] for row in workspace._db.execute(query, (task,))]
+
+
+def loads(workspace: Workspace, task: str, role: str) -> Counter[str]:
+    query = "SELECT annotator, count(*) FROM assignments WHERE task = ? AND role = ? AND void IS NULL GROUP BY 1"
+    return Counter(dict(workspace._db.execute(query, (task, role)).fetchall()))
+
+
+def overlaps(workspace: Workspace, task: str) -> Counter[tuple[str, str]]:
+    """How many items each ordered pair of annotators shares."""
+    rows = workspace._db.execute(
+        """SELECT a.annotator, b.annotator, count(*)
+           FROM assignments AS a JOIN assignments AS b USING (task, item_id, role)
+           WHERE task = ? AND role = 'vote' AND a.annotator != b.annotator AND a.void IS NULL AND b.void IS NULL
+           GROUP BY 1, 2""",
+        (task,),
+    )
+    return Counter({(first, second): count for first, second, count in rows})
+
+
+def items_in_role(workspace: Workspace, task: str, role: str) -> set[str]:
+    query = "SELECT item_id FROM assignments WHERE task = ? AND role = ?"
+    return {row[0] for row in workspace._db.execute(query, (task, role))}
+
+
+def set_state(workspace: Workspace, assignment_id: str, state: str, reason: str | None = None) -> None:
+    query = "UPDATE assignments SET state = ?, reason = ? WHERE assignment_id = ?"
+    workspace._db.execute(query, (state, reason, assignment_id))
+
+
+def hand_over_open(workspace: Workspace, annotator: str, reason: str) -> int:
+    query = "UPDATE assignments SET state = 'handed_over', reason = ? WHERE annotator = ? AND state = 'open'"
+    return workspace._db.execute(query, (reason, annotator)).rowcount
+
+
+def set_void(
+    workspace: Workspace, reason: str | None, task: str | None, batch: int | None, annotator: str | None
+) -> int:
+    """Void the matching assignments, or with no reason let them count again. Returns how many changed."""
+    return workspace._db.execute(
+        """UPDATE assignments SET void = :reason WHERE (void IS NULL) != (:reason IS NULL)
+           AND task = coalesce(:task, task) AND batch = coalesce(:batch, batch)
+           AND annotator = coalesce(:annotator, annotator)""",
+        {"reason": reason, "task": task, "batch": batch, "annotator": annotator},
+    ).rowcount
+
+
+def state_counts(workspace: Workspace, task: str) -> Iterator[Row]:
+    """Annotator, state and count, where the state may also be "void" or "retired"."""
+    return workspace._db.execute(
+        """SELECT annotator, CASE WHEN void IS NOT NULL THEN 'void'
+                                  WHEN retired AND state = 'open' THEN 'retired' ELSE state END, count(*)
+           FROM items JOIN assignments USING (task, item_id) WHERE task = ? GROUP BY 1, 2""",
+        (task,),
+    )

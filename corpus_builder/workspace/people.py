@@ -1,0 +1,18 @@
+"""The annotators of a workspace."""
+
+from collections.abc import Iterable
+
+from corpus_builder.workspace.folder import Workspace
+
+
+def annotators(workspace: Workspace) -> dict[str, str | None]:
+    """Everybody who was ever given work, with the reason if they get no more."""
+    return dict(workspace._db.execute("SELECT name, left_reason FROM annotators ORDER BY name").fetchall())
+
+
+def add_annotators(workspace: Workspace, names: Iterable[str]) -> None:
+    workspace._db.executemany("INSERT OR IGNORE INTO annotators (name) VALUES (?)", ((name,) for name in names))
+
+
+def set_left(workspace: Workspace, name: str, reason: str | None) -> None:
+    workspace._db.execute("UPDATE annotators SET left_reason = ? WHERE name = ?", (reason, name))

@@ -1,0 +1,205 @@
+import csv
+import gzip
+import json
+
+import pytest
+
+from annotation.errors import InputError
+from annotation.labelstudio.exports import read_flat_export, read_full_export
+from corpus_builder.campaign.assign import assign
+from corpus_builder.campaign.decisions import decisions
+from corpus_builder.campaign.receive import import_answers
+from corpus_builder.campaign.votes import votes
+from corpus_builder.workspace.judgements import history
+from tests.support.campaigns import add_ready_sentences, answered, bring_back, open_tasks, ranked
+
+ACCOUNTS = {"ann1": "1", "ann2": "2", "ann3": "3"}
+EARLY, LATE = "2026-01-05T10:00:00Z", "2026-01-05T11:00:00Z"
+
+
+@pytest.fixture
+def data1(workspace):
+    """ann1's task of the one item."""
+    add_ready_sentences(workspace, 1)
+    assign(workspace, "best-match", ["ann1", "ann2"])
+    return open_tasks(workspace)[0]
+
+
+def answers(workspace):
+    return [(vote.annotator, vote.answer) for vote in votes(workspace, "best-match")]
+
+
+def states(workspace):
+    return [row["state"] for row in history(workspace)]
+
+
+def reassigned(workspace):
+    return assign(workspace, "best-match", list(ACCOUNTS)).loads
+
+
+def test_the_concordance_rule(workspace):
+    ids = add_ready_sentences(workspace, 5)
+    assign(workspace, "best-match", ["ann1", "ann2"])
+    script = dict(zip(ids, [(2, 2), (0, 0), (0, 1), (1, 3), (1, None)], strict=True))
+    tasks = []
+    for data in open_tasks(workspace):
+        position = script[data["item_id"]][data["annotator"] == "ann2"]
+        if position is not None:
+            tasks.append(answered(data, ranked(data, position) if position else {"best": "none"}))
+    assert bring_back(workspace, tasks).new == 9
+    outcome = list(decisions(workspace, "best-match"))
+    assert [each.status for each in outcome] == ["kept", "no_sample", "disputed", "disputed", "incomplete"]
+    assert outcome[0].labels == {"best": outcome[0].content["candidates"][1]}
+    before = [tuple(row) for row in history(workspace)]
+    again = bring_back(workspace, tasks)
+    assert (again.new, again.edited, again.unchanged) == (0, 0, 9)
+    assert [tuple(row) for row in history(workspace)] == before
+
+
+def test_edits_keep_their_history_and_an_old_file_does_not_undo_them(workspace, data1):
+    first = answered(data1, ranked(data1), id=7, updated_at=EARLY)
+    edit = answered(data1, {"best": "none"}, id=7, updated_at=LATE, updated_by=1)
+    bring_back(workspace, [first])
+    assert bring_back(workspace, [edit]).edited == 1
+    bring_back(workspace, [first])
+    assert answers(workspace) == [("ann1", "none")]
+    assert states(workspace) == ["superseded", "current"]
+
+
+def test_files_may_arrive_in_either_order(workspace, data1):
+    bring_back(workspace, [answered(data1, {"best": "none"}, id=7, updated_at=LATE)])
+    bring_back(workspace, [answered(data1, ranked(data1), id=7, updated_at=EARLY)])
+    assert answers(workspace) == [("ann1", "none")]
+    assert sorted(states(workspace)) == ["current", "superseded"]
+
+
+def test_a_skip_goes_to_somebody_else(workspace, data1):
+    assert bring_back(workspace, [answered(data1, None)]).set_aside == {"skipped": 1}
+    assert assign(workspace).unstaffed == 1
+    assert reassigned(workspace) == {"ann3": 1}
+
+
+@pytest.mark.parametrize(
+    ("values", "fields", "reason"),
+    [
+        ({"best": "f" * 64}, {}, "invalid"),
+        ({"other": "none"}, {}, "invalid"),
+        ({}, {"result": [None, {"from_name": "best", "value": 3}]}, "invalid"),
+        ({"best": "none"}, {"completed_by": 2}, "foreign"),
+        ({"best": "none"}, {"updated_by": 2}, "overwritten"),
+        ({"best": "none"}, {"parent_prediction": 4}, "prediction"),
+    ],
+)
+def test_what_is_not_the_annotators_own_valid_answer_is_listed_and_handed_out_again(
+    workspace, data1, values, fields, reason
+):
+    task = answered(data1, values, **fields)
+    result = bring_back(workspace, [task], accounts=ACCOUNTS)
+    assert [(entry.annotator, entry.reason) for entry in result.listed] == [("ann1", reason)]
+    assert not bring_back(workspace, [task], accounts=ACCOUNTS).listed
+    assert (answers(workspace), states(workspace)) == ([], [reason])
+    assert reassigned(workspace) == {"ann3": 1}
+
+
+def test_drafts_and_predictions_are_listed_and_the_task_stays_open(workspace, data1):
+    result = bring_back(
+        workspace, [{"id": 1, "data": data1, "annotations": [], "drafts": [5], "predictions": [{"id": 6}]}]
+    )
+    assert result.set_aside == {"draft": 1, "prediction": 1}
+    assert (answers(workspace), reassigned(workspace)) == ([], {})
+
+
+def test_an_overwrite_keeps_the_answer_imported_earlier(workspace, data1):
+    bring_back(workspace, [answered(data1, ranked(data1), id=7, updated_at=EARLY)])
+    bring_back(workspace, [answered(data1, {"best": "none"}, id=7, updated_at=LATE, updated_by=2)])
+    assert answers(workspace) == [("ann1", ranked(data1)["best"])]
+    assert reassigned(workspace) == {}
+
+
+def test_of_a_double_answer_the_first_counts(workspace, data1):
+    task = answered(data1, {"best": "none"}, created_at=LATE)
+    task["annotations"] += answered(data1, ranked(data1), created_at=EARLY)["annotations"]
+    assert bring_back(workspace, [task]).set_aside == {"double": 1}
+    assert answers(workspace) == [("ann1", ranked(data1)["best"])]
+
+
+def test_a_late_answer_counts_until_its_replacement_comes(workspace, data1):
+    bring_back(workspace, [answered(data1, None)])
+    reassigned(workspace)
+    bring_back(workspace, [answered(data1, {"best": "none"})])
+    assert answers(workspace) == [("ann1", "none")]
+    bring_back(workspace, [answered(data, {"best": "none"}) for data in open_tasks(workspace)])
+    assert sorted(answers(workspace)) == [("ann2", "none"), ("ann3", "none")]
+    assert "surplus" in states(workspace)
+
+
+def test_accounts_are_inferred_from_who_answered_most(workspace):
+    add_ready_sentences(workspace, 4, pictures=11)
+    assign(workspace, "best-match", ["ann1", "ann2"])
+    accounts = [11, 11, 11, 12, 12, 12, 12, 12]
+    tasks = [
+        answered(d, {"best": "none"}, completed_by=a) for d, a in zip(open_tasks(workspace), accounts, strict=True)
+    ]
+    result = bring_back(workspace, tasks)
+    assert (result.new, [(entry.annotator, entry.reason) for entry in result.listed]) == (7, [("ann1", "foreign")])
+
+
+def test_an_address_settles_the_account(workspace, data1):
+    task = answered(data1, {"best": "none"}, completed_by={"id": 9, "email": "ann2@example.org"})
+    assert bring_back(workspace, [task]).set_aside == {"foreign": 1}
+
+
+def test_flat_exports_need_consent_and_yield_to_the_full_one(workspace, data1, tmp_path):
+    bring_back(workspace, [answered(data1, ranked(data1), id=7, updated_at=EARLY)])
+    row = {
+        "assignment_id": data1["assignment_id"],
+        "annotation_id": 7,
+        "annotator": 1,
+        "best": "none",
+        "updated_at": LATE,
+    }
+    with (tmp_path / "flat.csv").open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file, delimiter=";").writerows([row, row.values()])
+    with pytest.raises(InputError, match="--accept-unverified"):
+        import_answers(workspace, tmp_path / "flat.csv")
+    import_answers(workspace, tmp_path / "flat.csv", accept_unverified=True)
+    assert answers(workspace) == [("ann1", "none")]
+    bring_back(workspace, [answered(data1, {"best": "none"}, id=7, updated_at=LATE, updated_by=2)])
+    assert answers(workspace) == [("ann1", ranked(data1)["best"])]
+
+
+def test_a_bad_file_among_good_ones_records_nothing(workspace, data1, tmp_path):
+    text = json.dumps([answered(data1, {"best": "none"})])
+    (tmp_path / "good.json").write_text(text, encoding="utf-8")
+    (tmp_path / "cut.json").write_text(text[:-20], encoding="utf-8")
+    (tmp_path / "other.json").write_text(text.replace(data1["assignment_id"], "x"), encoding="utf-8")
+    for name, message in [("cut.json", "cut short"), ("other.json", "assignment_id of this workspace")]:
+        with pytest.raises(InputError, match=f"{name}.*{message}"):
+            import_answers(workspace, [tmp_path / "good.json", tmp_path / name])
+    assert states(workspace) == []
+
+
+def test_the_raw_export_is_kept(workspace, data1, tmp_path):
+    content = json.dumps([answered(data1, {"best": "none"})]).encode("utf-16")
+    (tmp_path / "export.json.gz").write_bytes(gzip.compress(content))
+    assert import_answers(workspace, tmp_path / "export.json.gz").new == 1
+    (kept,) = (workspace.root / "imports").iterdir()
+    assert gzip.decompress(kept.read_bytes()) == content
+
+
+@pytest.mark.parametrize("name", ["best_match.json", "best_match.snapshot.json", "best_match.cli.json"])
+def test_real_full_exports(data, name):
+    tasks = {task.data["item_id"]: task for task in read_full_export(data / "label_studio/own_server" / name)}
+    assert [each.overwritten for each in tasks["s00003"].annotations] == [True, False]
+    assert sum(each.skipped for each in tasks["s00004"].annotations) == 1
+    assert [each.account for each in tasks["s00005"].annotations] == ["3", "3"]
+    assert tasks["s00006"].drafts
+
+
+@pytest.mark.parametrize("name", ["best_match.min.json", "best_match.csv"])
+def test_real_flat_exports_give_the_same_answers(data, name):
+    def choices(tasks):
+        return {each.id: each.values["best"] for task in tasks for each in task.annotations if not each.skipped}
+
+    folder = data / "label_studio/own_server"
+    assert choices(read_flat_export(folder / name)) == choices(read_full_export(folder / "best_match.json"))
