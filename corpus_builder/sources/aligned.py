@@ -16,7 +16,7 @@ _SIBLING_WORDS = {
     "sent": ("title",),
     "sentence": ("title", "headline"),
     "sentences": ("titles", "headlines"),
-    "input": ("task1_ref0", "title", "output"),
+    "input": ("task1_ref0", "title"),
     "src": ("tgt", "trg"),
     "source": ("target",),
     "document": ("summary",),
@@ -30,7 +30,7 @@ def find_headlines(path: Path) -> Path | None:
     for word in re.finditer("[a-z]+", name):
         for other in _SIBLING_WORDS.get(word[0], ()):
             guess = name[: word.start()] + other + name[word.end() :]
-            if found := siblings.get(guess) or siblings.get(f"{guess}.gz"):
+            if (found := siblings.get(guess) or siblings.get(f"{guess}.gz")) and found.is_file():
                 return found
     return None
 

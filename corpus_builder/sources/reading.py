@@ -13,6 +13,11 @@ from corpus_builder.sources.ldc import is_ldc, open_ldc
 from corpus_builder.sources.records import USUAL_COLUMNS, Columns, Source, SourceRecord
 from corpus_builder.sources.tabular import TEXT_COLUMNS, open_tabular
 
+_STRUCTURED = {
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "a JSON record"),
+    **dict.fromkeys((".sgm", ".sgml", ".xml"), "a <DOC> element, as the LDC's files do"),
+}
+
 
 def read_sentences(
     path: str | Path, *, headlines: str | Path | None = None, columns: Columns = USUAL_COLUMNS, language: str = "en"
@@ -45,6 +50,8 @@ def _kind(path: Path, *, mapped: bool) -> str:
     if is_ldc(path):
         return "LDC SGML"
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in _STRUCTURED:  # or its markup would be stored as sentences
+        raise InputError(f"it does not start with {_STRUCTURED[suffix]}", file=path, fix="Check its first line.")
     return "a table" if mapped or suffix in (".csv", ".tsv", ".tab") or _has_header(path) else "text"
 
 

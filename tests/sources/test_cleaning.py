@@ -23,6 +23,7 @@ from corpus_builder.sources.cleaning import why_unusable
         ("the g# met in the u.s. .", "the g… met in the u.s."),
         ("the farmers ' union rose #\xa0#\\/# points", "the farmers' union rose … points"),
         ("Ticket prices rose #.# percent in 2020.", "Ticket prices rose … percent in 2020."),
+        ("\x1b[32mGreen\x1b[0m\xa0text\x00", "Green text"),
         ("UNK", ""),
         ("## , <unk> .", ""),
     ],

@@ -147,6 +147,12 @@ def test_a_wrong_mapping_is_explained(tmp_path, options, message):
         read_sentences(write(tmp_path / "a.csv", "tekst,nr\nkot,1\n"), **options)
 
 
+@pytest.mark.parametrize(("name", "text"), [("a.jsonl", '// note\n{"text": "a"}\n'), ("a.xml", "<rss>\n</rss>\n")])
+def test_markup_is_never_stored_as_sentences(tmp_path, name, text):
+    with pytest.raises(InputError, match="does not start with"):
+        read_sentences(write(tmp_path / name, text))
+
+
 def test_ldc_stories(tmp_path):
     first, second = read_sentences(write(tmp_path / "xyz_eng_200102.gz", SGML))
     assert first[:3] == (1, "The ferry came back on Monday.", "Salt & Pepper ferry returns")
