@@ -1,5 +1,178 @@
-"""Commands."""
+"""The commands `studio`, `backup` and `restore`."""
 
-from corpus_builder.cli.common import new_app
+import signal
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from annotation.errors import UnfinishedError
+from corpus_builder.cli.common import HERE, WorkspaceOption, new_app, next_step, progress_bars, quoted, say, warn
+from corpus_builder.progress import Progress
+
+if TYPE_CHECKING:
+    from corpus_builder.studio import Fetched, Sent
+    from corpus_builder.studio.access import Account
+    from corpus_builder.workspace import Workspace
+    from corpus_builder.workspace.backup import Copy
 
 app = new_app()
+
+
+@app.command()
+def studio(
+    workspace: WorkspaceOption = HERE,
+    annotators: Annotated[
+        str, typer.Option(metavar="A,B,...", help="Create these accounts now. An export also creates those it needs.")
+    ] = "",
+    port: Annotated[int | None, typer.Option(help="Port on 127.0.0.1. [default: 8080, or the next free one]")] = None,
+    public_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="Where people reach the server through your HTTPS proxy.")
+    ] = None,
+    passwords: Annotated[bool, typer.Option("--passwords", help="Print the logins and passwords, and exit.")] = False,
+    reset_password: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Give an annotator, or `manager`, a new password, and exit.")
+    ] = None,
+) -> None:
+    """Run a private Label Studio for this workspace, until Ctrl-C. The first run installs it."""
+    from corpus_builder import studio as library
+    from corpus_builder.workspace import Workspace
+
+    names = [name.strip() for name in annotators.split(",") if name.strip()]
+    with Workspace(workspace) as opened:
+        if passwords or reset_password is not None:
+            with progress_bars() as progress:
+                library.add_accounts(opened, names, progress=progress)
+                if reset_password is not None:
+                    accounts = {reset_password: library.reset_password(opened, reset_password, progress=progress)}
+                else:
+                    accounts = library.logins(opened)
+            _show_accounts(accounts)
+            next_step("give each person their own login and password, privately.")
+        else:
+            _serve(opened, quoted(workspace), names, port, public_url)
+
+
+def _serve(workspace: "Workspace", path: str, names: list[str], port: int | None, public_url: str | None) -> None:
+    from corpus_builder.studio import logins, serve
+
+    with (
+        _stop_signals(),
+        serve(workspace, port=port, public_url=public_url, annotators=names, progress=_Notes()) as server,
+        suppress(KeyboardInterrupt),
+    ):
+        say(f"Label Studio is running at {server.url}")
+        if server.public_url != server.url:
+            say(f"People reach it at {server.public_url}, which your proxy must pass on to that address.")
+        say(f"Logins: {', '.join(account.login for account in logins(workspace).values())}")
+        say(f"Passwords: corpus-builder studio -w {path} --passwords")
+        minutes = workspace.settings.studio.import_minutes
+        say(f"Answers are imported {f'every {minutes:g} min and ' if minutes else ''}when you stop it with Ctrl-C.")
+        next_step(f"in another terminal, corpus-builder export-labelstudio -w {path} --annotators A,B,...")
+        server.wait()
+    say("Label Studio has stopped.")
+    next_step(f"corpus-builder status -w {path}")
+
+
+class _Notes(Progress):
+    """Lines instead of a bar, which would stay on the screen for as long as the server runs."""
+
+    def start(self, label: str, total: int | None = None) -> None:
+        warn(label)
+
+    def note(self, message: str) -> None:
+        warn(message)
+
+
+@contextmanager
+def _stop_signals() -> Iterator[None]:
+    """Treat `kill`, a service manager's stop and a closed terminal like Ctrl-C. `nohup` is respected."""
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if (hang_up := getattr(signal, "SIGHUP", None)) and signal.getsignal(hang_up) != signal.SIG_IGN:
+        numbers.append(hang_up)
+    last = float("-inf")
+
+    def interrupt(*_: object) -> None:
+        # A launcher such as `uv run` passes on a signal that we have had already. That must not cut the last import.
+        nonlocal last
+        if time.monotonic() - last > 1:
+            last = time.monotonic()
+            raise KeyboardInterrupt
+
+    before = {number: signal.signal(number, interrupt) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _show_accounts(accounts: Mapping[str, "Account"]) -> None:
+    _say_columns(("Name", "Login", "Password"), [(name, one.login, one.password) for name, one in accounts.items()])
+
+
+def _say_columns(header: tuple[str, ...], rows: list[tuple[str, ...]]) -> None:
+    """Aligned to the left, as names and addresses are read."""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    for row in (header, *rows):
+        say("  " + "  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def show_sent(sent: "Sent") -> None:
+    """What `export-labelstudio` prints after sending to a server."""
+    removed = f", and took {sent.removed:,} unanswered ones back" if sent.removed else ""
+    say(f"Sent {sent.added:,} new tasks to {sent.url}{removed}.")
+    if sent.links:
+        rows = [(k.annotator, f"{k.task} {k.batch}", f"{k.open:,}", k.login or "-", k.url) for k in sent.links]
+        _say_columns(("Annotator", "Batch", "Open", "Login", "Link"), list(rows))
+        if sent.managed:
+            say("`corpus-builder studio --passwords`, with the same -w, prints their passwords.")
+    for warning in sent.warnings:
+        warn(f"Warning: {warning}")
+
+
+def show_fetched(fetched: "Fetched") -> None:
+    """What `import-labelstudio` prints about the server, before the result of the import."""
+    say(f"Read {fetched.projects:,} project{'' if fetched.projects == 1 else 's'} at {fetched.url}.")
+    for warning in fetched.warnings:
+        warn(f"Warning: {warning}")
+
+
+@app.command()
+def backup(
+    output: Annotated[Path, typer.Option("--output", "-o", help="A new folder, or an earlier backup to update.")],
+    workspace: WorkspaceOption = HERE,
+) -> None:
+    """Make a consistent copy of the workspace and its Label Studio, even while they are in use."""
+    from corpus_builder.workspace import Workspace
+    from corpus_builder.workspace import backup as library
+
+    with Workspace(workspace) as opened, progress_bars() as progress:
+        copy = library.backup(opened, output, progress=progress)
+    _show_copy("Backed up", copy)
+    next_step(f"keep it on another disk. To open it: corpus-builder restore {quoted(output)} -w NEW_FOLDER")
+
+
+@app.command()
+def restore(
+    backup: Annotated[Path, typer.Argument(help="A folder that `backup` has written.")],
+    workspace: Annotated[Path, typer.Option("--workspace", "-w", help="A new folder for the workspace.")],
+) -> None:
+    """Make a workspace from a backup, checking its files."""
+    from corpus_builder.workspace import backup as library
+
+    with progress_bars() as progress:
+        copy = library.restore(backup, workspace, progress=progress)
+    _show_copy("Restored", copy)
+    if copy.warnings:
+        raise UnfinishedError("the workspace can be used, but lacks those pictures. Copy them from another backup.")
+    next_step(f"corpus-builder status -w {quoted(workspace)}")
+
+
+def _show_copy(verb: str, copy: "Copy") -> None:
+    say(f"{verb} the state of {copy.made} to {copy.path}: {copy.files:,} files copied, {copy.bytes / 1e6:,.1f} MB.")
+    for warning in copy.warnings:
+        warn(f"Warning: {warning}")

@@ -1,0 +1,22 @@
+"""A campaign on a real Label Studio server: the workspace's own, or an existing one."""
+
+from corpus_builder.studio.connection import check_server, remembered_url
+from corpus_builder.studio.fetching import Fetched, fetch
+from corpus_builder.studio.managed import add_accounts, logins, reset_password
+from corpus_builder.studio.sending import Link, Sent, send
+from corpus_builder.studio.serving import Studio, serve
+
+__all__ = [
+    "Fetched",
+    "Link",
+    "Sent",
+    "Studio",
+    "add_accounts",
+    "check_server",
+    "fetch",
+    "logins",
+    "remembered_url",
+    "reset_password",
+    "send",
+    "serve",
+]

@@ -1,0 +1,119 @@
+"""Fetching from a server what has changed since the last time, and recording it."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from corpus_builder.campaign.packets import Packet, closed_assignments, packets
+from corpus_builder.campaign.receive import ImportResult, import_answers
+from corpus_builder.progress import SILENT, Progress
+from corpus_builder.studio.connection import Connection, open_connection
+from corpus_builder.studio.queues import digest, prune
+from corpus_builder.studio.sending import title
+from corpus_builder.workspace import Workspace
+from corpus_builder.workspace.studio_projects import ProjectRecord, project_records, save_project_record
+
+if TYPE_CHECKING:
+    from annotation.labelstudio.client import Client, Project
+
+# An answer is stamped before it is committed, and may wait for the server's database in between.
+OVERLAP = timedelta(minutes=3)
+_IDS_A_REQUEST = 250  # they go in the URL, and proxies allow about 8 kB
+
+
+@dataclass(frozen=True)
+class Fetched:
+    """What `fetch` found. `deleted` names the projects that are gone with work still open in them."""
+
+    url: str
+    projects: int
+    result: ImportResult
+    deleted: list[str]
+    warnings: list[str]
+
+
+def fetch(workspace: Workspace, *, url: str | None = None, progress: Progress = SILENT) -> Fetched:
+    """Import new and changed answers from the server, then take withdrawn tasks out of people's queues."""
+    with open_connection(workspace, url) as connection, _scratch(workspace) as folder:
+        records = project_records(workspace, connection.server)
+        names = {record.annotator for record in records.values()}
+        accounts = {name: account for name, (_, account) in connection.accounts(names).items()}
+        now = connection.client.server_time  # before anything is counted or downloaded
+        live, deleted = [], []
+        for packet in packets(workspace):
+            record = records.get((packet.task, packet.batch, packet.annotator))
+            if record and (project := connection.find(record)):
+                live.append((packet, record, project))
+            elif record and record.project_id is not None and packet.open:
+                deleted.append(title(packet))
+
+        progress.start("Fetching answers", len(live))
+        files: list[Path] = []
+        for packet, record, project in live:
+            account = accounts.get(packet.annotator)
+            since = record.fetched if record.fetched_as == account else None
+            files += _download(connection.client, project, since, folder)
+            record.fetched, record.fetched_as = (now - OVERLAP).isoformat() if now else None, account
+            progress.advance()
+        result = import_answers(workspace, files, accounts=accounts, progress=progress)
+
+        warnings = [
+            f"The project {name} was deleted on the server. Its imported answers are safe, "
+            "and `export-labelstudio` sends its open work again."
+            for name in deleted
+        ]
+        for packet, record, project in live:
+            warnings += _tidy(connection, packet, record, project)
+            save_project_record(workspace, record)
+    if not records:
+        warnings.append(f"This workspace has sent nothing to {connection.public_url}.")
+    return Fetched(connection.public_url, len(live), result, deleted, warnings)
+
+
+@contextmanager
+def _scratch(workspace: Workspace) -> Iterator[Path]:
+    """One name is enough under the exchange's lock, and lets a run clear what a killed one left."""
+    folder = workspace.root / ".fetching"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _download(client: "Client", project: "Project", since: str | None, folder: Path) -> list[Path]:
+    """Exports that hold each task answered or edited after `since`, and each that has a draft."""
+    from annotation.labelstudio.client import condition
+
+    files, ids = [], set()
+    if project.submissions:
+        changed = [condition("updated_at", "greater", datetime.fromisoformat(since))] if since else []
+        if not changed or client.count_tasks(project.id, *changed) > project.submissions / 2:
+            files.append(folder / f"project-{project.id}.json")
+            client.download(project.id, files[0])
+        else:
+            ids = {task.id for task in client.tasks(project.id, *changed)}
+    if project.tasks:  # a draft leaves its task's time alone
+        ids |= {task.id for task in client.tasks(project.id, condition("draft_exists", "equal", True))}
+    ordered = sorted(ids)
+    for start in range(0, len(ordered), _IDS_A_REQUEST):
+        files.append(folder / f"project-{project.id}-from-{ordered[start]}.json")
+        client.download(project.id, files[-1], ordered[start : start + _IDS_A_REQUEST])
+    return files
+
+
+def _tidy(connection: Connection, packet: Packet, record: ProjectRecord, project: "Project") -> list[str]:
+    """Remove the tasks that nobody should answer any more, and warn of those that are missing."""
+    closed = closed_assignments(connection.workspace, packet)
+    expected = record.tasks
+    if digest(closed) != record.closed or (expected is not None and project.tasks > expected):
+        queue = prune(connection.client, project.id, closed)
+        record.assigned, record.closed, record.tasks = 0, digest(closed), queue.tasks
+    if expected is not None and project.tasks < expected and packet.open:
+        return [f"Tasks were deleted from {title(packet)}. `export-labelstudio` sends the open ones again."]
+    return []

@@ -1,0 +1,91 @@
+"""An annotator at a 1440x900 screen: logging in, and working through the labelling stream."""
+
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+SCREEN = {"width": 1440, "height": 900}
+_TICKS = "[...document.querySelectorAll('.lsf-main-view input')].map(box => +box.checked).join('')"
+_PICTURES = "[...document.querySelectorAll('.lsf-main-view img')]"
+
+
+class Stream:
+    """`page` is Playwright's. `data` is that of the task on show, or None when no task is left."""
+
+    def __init__(self, page):
+        self.page, self.data, self.requests = page, None, []
+        page.on("request", lambda request: self.requests.append(request.url))
+
+    @contextmanager
+    def next_task(self):
+        """The block brings up the next task. Waits until it is drawn."""
+        with self.page.expect_response(lambda response: "id=next_task" in response.url) as reply:
+            yield
+        self.data = None
+        if reply.value.ok:
+            task = reply.value.json()
+            self.data = task["data"]
+            self.page.wait_for_function(
+                "id => document.querySelector('.lsf-current-task__task-id')?.innerText.match(/\\d+/)[0] == id"
+                " && document.querySelector('.lsf-main-view__annotation :is(input, textarea)')",
+                arg=task["id"],
+            )
+
+    def open(self, link):
+        """Go on to another project, as the same person."""
+        with self.next_task():
+            self.page.goto(link)
+        self.close_guidelines()
+
+    def close_guidelines(self):
+        """Their text stays in `guidelines`."""
+        self.guidelines = self.page.inner_text(".lsf-modal-ls_visible")
+        self.page.keyboard.press("Escape")
+        self.page.wait_for_selector(".lsf-modal-ls", state="detached")
+
+    def press(self, *keys):
+        """Press keys that each tick or untick a choice, such as "2" or "Shift+Digit3"."""
+        for key in keys:
+            before = self.page.evaluate(_TICKS)
+            self.page.keyboard.press(key)
+            self.page.wait_for_function(f"before => {_TICKS} != before", arg=before)
+
+    def submit(self, *keys):
+        self.press(*keys)
+        with self.next_task():
+            self.page.keyboard.press("Control+Enter")
+
+    def skip(self):
+        with self.next_task():
+            self.page.keyboard.press("Control+Space")
+
+    def pictures(self):
+        """Once loading has ended, each picture's `src`, whether it `loaded`, and its box on the screen."""
+        self.page.wait_for_function(f"{_PICTURES}.every(image => image.complete)")
+        box = "image => ({src: image.src, loaded: image.naturalWidth > 0, ...image.getBoundingClientRect().toJSON()})"
+        return self.page.evaluate(f"{_PICTURES}.map({box})")
+
+    def text(self):
+        return self.page.inner_text(".lsf-main-view")
+
+    def hosts(self):
+        """Every host that the pages have asked for anything."""
+        return {urlsplit(url).hostname for url in self.requests if url.startswith("http")}
+
+
+@contextmanager
+def open_stream(browser, account, link, **options):
+    """Follow a printed link, log in, and close the guidelines, all by keyboard. `options` go to the browser context."""
+    context = browser.new_context(viewport=SCREEN, reduced_motion="reduce", **options)
+    try:
+        context.set_default_timeout(180_000)
+        stream = Stream(context.new_page())
+        page = stream.page
+        page.goto(link, wait_until="networkidle")  # a late reply would replace the session cookie of the log-in
+        page.fill("#email", account.login)
+        page.fill("#password", account.password)
+        with stream.next_task():
+            page.keyboard.press("Enter")
+        stream.close_guidelines()
+        yield stream
+    finally:
+        context.close()
