@@ -1,8 +1,211 @@
 """The `agreement` command."""
 
-from corpus_builder.cli.common import new_app, run_app
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
-app = new_app("Agreement between annotators.")
+import typer
+
+from annotation.errors import InputError
+from corpus_builder.cli.common import JsonOption, new_app, next_step, progress_bars, quoted, run_app, say, say_table
+
+if TYPE_CHECKING:
+    from annotation.agreement import Report
+
+app = new_app("Agreement between annotators, and consensus labels: for a workspace, a table or a Label Studio export.")
+
+_FILES_HELP = "Tables (CSV, TSV, xlsx, JSON Lines, Parquet) or Label Studio exports (JSON, JSON_MIN, CSV)."
+Item = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="The item's column. Repeat it to join several.")]
+Annotator = Annotated[str | None, typer.Option(metavar="COLUMN", help="The annotator's column.")]
+Label = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="COLUMN,...", help="The label's column; several are several questions, or with --wide people."
+    ),
+]
+Question = Annotated[str | None, typer.Option(metavar="COLUMN", help="A column that names each row's question.")]
+NoHeader = Annotated[
+    bool, typer.Option("--no-header", help="There is no header: the columns are item, annotator, label.")
+]
+Wide = Annotated[bool, typer.Option("--wide", help="There is a row for each item and a column for each annotator.")]
+FromFilename = Annotated[bool, typer.Option("--annotator-from-filename", help="Each file is one annotator's work.")]
+Level = Annotated[
+    list[str] | None,
+    typer.Option(metavar="[QUESTION=]LEVEL", help="nominal, ordinal, interval, ratio or masi. Guessed if left out."),
+]
+Order = Annotated[str | None, typer.Option(metavar="LOW,...,HIGH", help="The labels of an ordinal scale in words.")]
+Missing = Annotated[
+    list[str] | None, typer.Option(metavar="LABEL", help="A label that means no answer, such as NA. Repeatable.")
+]
+Duplicates = Annotated[
+    str | None,
+    typer.Option(
+        metavar="RULE", help="When an annotator answered an item twice: refuse, first, last, drop or combine."
+    ),
+]
+Exact = Annotated[bool, typer.Option("--exact", help="Keep labels and names apart that differ only in case or spaces.")]
+
+
+def _file_options(level: list[str] | None, order: str | None, **options: Any) -> dict[str, Any]:
+    """The reading options that were given."""
+    options["level"] = {name: value.lower() for name, _, value in (entry.rpartition("=") for entry in level or ())}
+    options["order"] = [label.strip() for label in order.split(",")] if order else []
+    return {name: value for name, value in options.items() if value}
+
+
+def _check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:
+    for path in filter(None, outputs):
+        if path.is_dir():
+            raise InputError("this is a folder", file=path, fix="Name a file to write.")
+        if path.resolve() in [source.resolve() for source in inputs]:
+            raise InputError("writing here would destroy an input", file=path, fix="Choose another name.")
+
+
+@app.command()
+def report(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[FILE]...", help=f"{_FILES_HELP} CoNLL-U files are compared as trees."),
+    ] = None,
+    workspace: Annotated[
+        Path | None, typer.Option("--workspace", "-w", help="A workspace, in place of files. [default: this folder]")
+    ] = None,
+    task: Annotated[str | None, typer.Option(help="Only this task of the workspace.")] = None,
+    as_json: JsonOption = False,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a page with plots and pictures.")] = None,
+    markdown: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a table and a methods paragraph.")
+    ] = None,
+    latex: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the same in LaTeX.")] = None,
+    images: Annotated[Path | None, typer.Option(metavar="DIR", help="Where --html finds the files' pictures.")] = None,
+    item: Item = None,
+    annotator: Annotator = None,
+    label: Label = None,
+    question: Question = None,
+    no_header: NoHeader = False,
+    wide: Wide = False,
+    annotator_from_filename: FromFilename = False,
+    level: Level = None,
+    order: Order = None,
+    missing: Missing = None,
+    duplicates: Duplicates = None,
+    exact: Exact = False,
+    cross_check: Annotated[bool, typer.Option("--cross-check", help="Recompute alpha with `krippendorff`.")] = False,
+    resamples: Annotated[int, typer.Option(help="Bootstrap resamples; 0 for no intervals.")] = 1000,
+    seed: Annotated[int, typer.Option(help="The bootstrap's seed.")] = 0,
+) -> None:
+    """Measure how well the annotators agree, and show where they do not."""
+    from annotation import agreement
+    from annotation.files.atomic import write_text
+
+    options = _file_options(
+        level,
+        order,
+        item=item,
+        annotator=annotator,
+        label=label,
+        question=question,
+        no_header=no_header,
+        wide=wide,
+        annotator_from_filename=annotator_from_filename,
+        missing=missing,
+        duplicates=duplicates,
+        exact=exact,
+    )
+    _check_outputs([html, markdown, latex], files or [])
+    statistics: dict[str, Any] = {"seed": seed, "resamples": resamples, "cross_check": cross_check}
+    if files and (workspace or task):
+        raise InputError("-w and --task are for a workspace, and files were named too", fix="Give one or the other.")
+    if files:
+        result = agreement.report_files(files, **statistics, **options)
+        page = agreement.render_html(result, images) if html else ""
+    elif options or images:
+        flag = next(iter(options), "images").replace("_", "-")
+        raise InputError(f"--{flag} is for files, and a workspace declares its own questions", fix="Name a file.")
+    else:
+        result, page = _workspace_report(workspace, task, statistics, with_page=html is not None)
+    for path, text in (
+        (html, page),
+        (markdown, agreement.render_markdown(result)),
+        (latex, agreement.render_latex(result)),
+    ):
+        if path:
+            write_text(path, text)
+    say(agreement.render_json(result).rstrip() if as_json else agreement.render_text(result))
+    next_step(_after_report(result, html, of_files=bool(files)), as_json=as_json)
+
+
+def _workspace_report(
+    path: Path | None, task: str | None, statistics: dict[str, Any], *, with_page: bool
+) -> tuple["Report", str]:
+    from corpus_builder.campaign.agreement import agreement_html, agreement_report
+    from corpus_builder.workspace import Workspace
+
+    try:
+        workspace = Workspace(path or ".")
+    except InputError as error:
+        if path or "no workspace" not in str(error):
+            raise
+        raise InputError(
+            "there is nothing to report on", fix="Name a file of labels, or a workspace with -w."
+        ) from None
+    with workspace, workspace.snapshot(), progress_bars() as progress:
+        result = agreement_report(workspace, task=task, progress=progress, **statistics)
+        return result, agreement_html(workspace, result) if with_page else ""
+
+
+def _after_report(result: "Report", html: Path | None, *, of_files: bool) -> str:
+    if not result.questions:
+        return (
+            "name the answers with --label." if of_files else "fetch answers with `corpus-builder import-labelstudio`."
+        )
+    look = f"open {quoted(html)} in a browser" if html else "add --html report.html for plots and the disputed items"
+    return f"{look}; then `{'agreement consensus' if of_files else 'corpus-builder release'}` settles the labels."
+
+
+@app.command()
+def consensus(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=_FILES_HELP)],
+    output: Annotated[Path, typer.Option(metavar="FILE", help="The table to write: .csv, .tsv, .jsonl or .parquet.")],
+    method: Annotated[str, typer.Option(help="majority, unanimous, mean or dawid-skene.")] = "majority",
+    item: Item = None,
+    annotator: Annotator = None,
+    label: Label = None,
+    question: Question = None,
+    no_header: NoHeader = False,
+    wide: Wide = False,
+    annotator_from_filename: FromFilename = False,
+    level: Level = None,
+    order: Order = None,
+    missing: Missing = None,
+    duplicates: Duplicates = None,
+    exact: Exact = False,
+) -> None:
+    """Write one label for each item. A tie is left empty, and marked as a tie."""
+    from annotation.agreement import consensus_files
+
+    options = _file_options(
+        level,
+        order,
+        item=item,
+        annotator=annotator,
+        label=label,
+        question=question,
+        no_header=no_header,
+        wide=wide,
+        annotator_from_filename=annotator_from_filename,
+        missing=missing,
+        duplicates=duplicates,
+        exact=exact,
+    )
+    _check_outputs([output], files)
+    result = consensus_files(files, method=method, **options)
+    say(f"Wrote {result.write(output):,} rows to {output}, by the method {method}:")
+    say_table(None, result.statuses.most_common())
+    for note in (*result.notes, *(f"Not decided: {entry.name}, since {entry.reason}." for entry in result.not_scored)):
+        say(f"- {note}")
+    undecided = sum(decision.label is None for decision in result.decisions)
+    advice = f"have another person judge the rows with an empty label ({undecided:,})."
+    next_step(advice if undecided else "cite the agreement beside these labels: `agreement report` gives it.")
 
 
 def run() -> None:

@@ -1,0 +1,25 @@
+"""Agreement between annotators, and consensus labels, for votes in memory or for anyone's label files."""
+
+from annotation.agreement.consensus import Consensus, Decision, consensus_files, consensus_votes
+from annotation.agreement.model import Report
+from annotation.agreement.render.page import render_html
+from annotation.agreement.render.paper import render_latex, render_markdown
+from annotation.agreement.render.text import render_json, render_text
+from annotation.agreement.report import report_files, report_votes
+from annotation.agreement.votes import Vote
+
+__all__ = [
+    "Consensus",
+    "Decision",
+    "Report",
+    "Vote",
+    "consensus_files",
+    "consensus_votes",
+    "render_html",
+    "render_json",
+    "render_latex",
+    "render_markdown",
+    "render_text",
+    "report_files",
+    "report_votes",
+]

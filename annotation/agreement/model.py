@@ -1,0 +1,265 @@
+"""The report. `agreement report --json` prints it, and its JSON Schema is published.
+
+Percentages run from 0 to 100. An undefined value is null, and `undefined` beside it says why.
+"""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Bounds = tuple[float, float]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(
+        allow_inf_nan=False, use_attribute_docstrings=True, json_schema_serialization_defaults_required=True
+    )
+
+
+class Coefficient(_Part):
+    value: float | None
+    undefined: str | None = None
+
+
+class LabelSummary(_Part):
+    label: str
+    judgements: int
+    percent: float
+    alpha: float | None
+    """Nominal alpha for this label against all others."""
+    undefined: str | None
+
+
+class Confusion(_Part):
+    labels: tuple[str, str]
+    count: int
+    """Pairs of annotators who gave one item these two answers."""
+    percent: float
+    """Of all disagreeing pairs."""
+
+
+class Pair(_Part):
+    annotators: tuple[str, str]
+    overlap: int
+    """Items that both judged."""
+    percent_agreement: float | None
+    percent_kept: float | None = None
+    """For best-match: items on which both chose the same image."""
+    coefficients: dict[str, float | None]
+    """cohen_kappa, also with the suffix _linear, _quadratic or _masi by level; for trees, uas and las (0 to 1)."""
+    undefined: str | None = None
+
+
+class LabelHabit(_Part):
+    """The label that an annotator uses most in excess of the others who judged the same items."""
+
+    label: str
+    percent: float
+    percent_others: float
+
+
+class Flag(_Part):
+    code: Literal["slot_bias", "one_label", "low_agreement", "fast"]
+    text: str
+
+
+class AnnotatorSummary(_Part):
+    name: str
+    judgements: int
+    percent_agreement: float | None
+    """With the others who judged the same items."""
+    bias: float | None
+    """On a numeric scale, the mean of their rating less the others' mean."""
+    habit: LabelHabit | None
+    median_seconds: float | None
+    alpha_without: float | None
+    """Alpha when their judgements are left out."""
+    undefined: str | None
+    percent_none: float | None = None
+    percent_first_slot: float | None = None
+    """Of the images they chose from two or more, those shown first."""
+    flags: list[Flag]
+
+
+class Answer(_Part):
+    label: str
+    count: int
+    annotators: list[str]
+    """At most ten of them."""
+
+
+class Dispute(_Part):
+    item: str
+    disagreement: float
+    """The mean distance between its judgements, where 1 is the greatest that the scale allows."""
+    answers: list[Answer]
+    text: str | None = None
+    images: list[str] = []
+    """The item's picture, or for best-match its candidates in search order."""
+
+
+class Subset(_Part):
+    """Agreement on some of the items."""
+
+    name: str
+    items: int
+    percent_agreement: float | None
+    alpha: float | None
+    alpha_ci: Bounds | None = None
+    undefined: str | None
+
+
+class Stratum(Subset):
+    candidates: int
+    percent_chance: float | None
+    """The agreement of annotators who use each position as often as these did, whatever the content."""
+
+
+class Baseline(_Part):
+    """What annotators who never look at the content would score on these items."""
+
+    name: str
+    percent_agreement: float
+    percent_kept: float
+    pooled_alpha: float | None
+
+
+class Funnel(_Part):
+    same_image: int
+    both_none: int
+    one_none: int
+    different: int
+    incomplete: int
+
+
+class Place(_Part):
+    """How often the image in a slot on screen, or at a rank in the search, was chosen from two or more."""
+
+    place: int
+    chosen: int
+    percent: float
+    percent_expected: float
+    """If the place made no difference."""
+
+
+class NearDuplicates(_Part):
+    items: int
+    """Items whose annotators all chose versions of one picture, but not the same file."""
+    alpha_if_merged: float | None
+
+
+class Outcome(_Part):
+    """The kept items, or the dropped ones."""
+
+    items: int
+    mean_candidates: float | None
+    mean_rank: float | None
+    """Of the images that were chosen."""
+    mean_words: float | None
+    median_seconds: float | None
+
+
+class Audit(_Part):
+    """A third person's verdict on a random sample of kept items."""
+
+    audited: int
+    wrong: int
+    percent_wrong: float
+    percent_wrong_ci: Bounds
+    """Wilson's 95% interval."""
+    kept: int
+    estimated_wrong: int
+    origins: dict[str, int]
+
+
+class BestMatch(_Part):
+    strata: list[Stratum]
+    pooled_alpha: float | None
+    """Alpha on positions without strata, which is too high when the number of candidates varies."""
+    baselines: list[Baseline]
+    any_match: Subset
+    which_image: Subset
+    funnel: Funnel
+    shuffled: bool
+    """Whether annotators saw the candidates in an order of their own. If not, slots and ranks cannot be told apart."""
+    slots: list[Place]
+    ranks: list[Place]
+    near_duplicates: NearDuplicates | None
+    """Null without the pictures, which a workspace has."""
+    kept: Outcome
+    dropped: Outcome
+    audit: Audit | None
+
+
+class TreeScore(_Part):
+    label: str
+    percent: float
+    percent_ci: Bounds | None
+
+
+class Trees(_Part):
+    scores: dict[str, TreeScore]
+    """By measure: uas, las, lemma, upos, xpos, feats and tokens, where the files fill the column."""
+    tokenisation_mismatches: list[str]
+
+
+class CrossCheck(_Part):
+    package: str
+    alpha: float | None
+    matches: bool | None
+    undefined: str | None
+
+
+class Question(_Part):
+    name: str
+    task: str | None = None
+    level: Literal["nominal", "ordinal", "interval", "ratio", "masi", "tree"]
+    items: int
+    annotators: int
+    judgements: int
+    paired_items: int
+    """Items with two judgements or more. Only these enter alpha."""
+    missing: int = 0
+    """Empty answers, which are not judgements."""
+    origins: dict[str, int]
+    """Judgements by origin: human, simulated or model."""
+    percent_agreement: float | None
+    """The share of agreeing pairs among an item's judgements, averaged over items."""
+    alpha: float | None
+    """Krippendorff's alpha. For best-match, on positions in search order, stratified by the number of candidates."""
+    alpha_ci: Bounds | None = None
+    """The 95% item-bootstrap interval."""
+    undefined: str | None
+    verdict: str
+    caveats: list[str] = []
+    notes: list[str] = []
+    """What was guessed, merged or left out, and how to override it."""
+    coefficients: dict[str, Coefficient] = {}
+    labels: list[LabelSummary] = []
+    confusions: list[Confusion] = []
+    pairs: list[Pair] = []
+    per_annotator: list[AnnotatorSummary] = []
+    disputed_items: int = 0
+    disputed: list[Dispute] = []
+    """The most disputed of them."""
+    batches: list[Subset] = []
+    best_match: BestMatch | None = None
+    trees: Trees | None = None
+    cross_check: CrossCheck | None = None
+
+
+class NotScored(_Part):
+    name: str
+    task: str | None = None
+    reason: str
+
+
+class Report(_Part):
+    """Agreement between annotators, for each question. Percentages run from 0 to 100."""
+
+    questions: list[Question]
+    not_scored: list[NotScored] = []
+    notes: list[str] = []
+    """What was guessed about the files, and how to override it."""
+    seed: int = Field(0, ge=0)
+    resamples: int = Field(1000, ge=0)

@@ -1,0 +1,1 @@
+"""From files and votes to coded judgements, with a note for everything that was guessed or merged."""

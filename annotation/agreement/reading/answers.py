@@ -1,0 +1,130 @@
+"""Answers as they were read: a column of integer codes for each field, so that memory follows distinct values."""
+
+from array import array
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import count, islice, repeat
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from annotation.agreement.model import NotScored
+from annotation.agreement.stats.arrays import Ints
+from annotation.agreement.votes import Vote
+from annotation.errors import InputError
+
+CHUNK_ROWS = 500  # small enough for rows to die young, which keeps the garbage collector cheap
+
+
+def _hashable(value: Any) -> Any:
+    if isinstance(value, list | tuple | set | frozenset | np.ndarray):
+        return tuple(map(_hashable, value))
+    return str(value) if isinstance(value, dict) else value
+
+
+class Column:
+    """Values by row. Code 0 is the empty value."""
+
+    def __init__(self) -> None:
+        self._codes = array("i")
+        self._index: defaultdict[Any, int] = defaultdict(count(1).__next__, {None: 0})
+
+    def extend(self, start: int, values: Sequence[Any]) -> None:
+        self._codes.extend(repeat(0, start - len(self._codes)))
+        try:
+            self._codes.extend(map(self._index.__getitem__, values))
+        except TypeError:
+            del self._codes[start:]
+            self._codes.extend(self._index[_hashable(value)] for value in values)
+
+    def finish(self, rows: int) -> tuple[Ints, list[Any]]:
+        """Each row's code, and the value of each code."""
+        self.extend(rows, ())
+        return np.frombuffer(self._codes, np.int32), list(self._index)
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where rows came from, for messages."""
+
+    path: Path | None = None
+    unit: str = "vote"
+
+
+@dataclass
+class Answers:
+    """One question's rows. The columns are named after the fields of `Vote`."""
+
+    task: str
+    name: str
+    level: str | None = None  # as declared
+    hint: tuple[str, str] | None = None  # a likely level for numbers, and the reason
+    anonymous: bool = False  # the annotators are only positions in a list
+    duplicates: str = "refuse"  # unless the user chooses
+    empty: int = 0  # missing answers that have no row
+    notes: list[str] = field(default_factory=list)
+    _columns: defaultdict[str, Column] = field(default_factory=lambda: defaultdict(Column))
+    _numbers: "array[int]" = field(default_factory=lambda: array("q"))
+    _sources: list[tuple[int, Source]] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def extend(self, source: Source, numbers: Iterable[int], **columns: Sequence[Any]) -> None:
+        start = len(self)
+        if not self._sources or self._sources[-1][1] != source:
+            self._sources.append((start, source))
+        self._numbers.extend(numbers)
+        for name, values in columns.items():
+            self._columns[name].extend(start, values)
+
+    def take(self, name: str) -> tuple[Ints, list[Any]]:
+        """Hand over a column, and free its index."""
+        return self._columns.pop(name, Column()).finish(len(self))
+
+    def where(self, row: int) -> tuple[Path | None, str]:
+        source = self._sources[bisect_right(self._sources, row, key=lambda entry: entry[0]) - 1][1]
+        return source.path, f"{source.unit} {self._numbers[row]}"
+
+    def error(self, row: int, cause: str, fix: str) -> InputError:
+        file, place = self.where(row)
+        return InputError(cause, file=file, place=place, fix=fix)
+
+
+@dataclass
+class Collection:
+    """Everything that was read."""
+
+    questions: dict[tuple[str, str], Answers] = field(default_factory=dict)
+    not_scored: list[NotScored] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def question(self, task: str, name: str) -> Answers:
+        if (task, name) not in self.questions:
+            self.questions[task, name] = Answers(task, name)
+        return self.questions[task, name]
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def pass_over(self, task: str, name: str, reason: str) -> None:
+        if (entry := NotScored(name=name, task=task or None, reason=reason)) not in self.not_scored:
+            self.not_scored.append(entry)
+
+    def add_votes(self, numbered: Iterable[tuple[int, Vote]], source: Source) -> None:
+        remaining = iter(numbered)
+        while chunk := list(islice(remaining, CHUNK_ROWS)):
+            groups = defaultdict(list)
+            for number, vote in chunk:
+                groups[vote.task, vote.question].append((number, *vote))
+            for (task, name), rows in groups.items():
+                numbers, *values = zip(*rows, strict=True)
+                columns = dict(zip(Vote._fields, values, strict=True))
+                answers = self.question(task, name)
+                answers.level = columns.pop("level")[0] or answers.level
+                del columns["task"], columns["question"]
+                answers.extend(source, numbers, **columns)

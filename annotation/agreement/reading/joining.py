@@ -1,0 +1,111 @@
+"""Which submissions are about one item, and who made them, when Label Studio's own ids do not tell."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+from annotation.agreement.reading.answers import Collection
+from annotation.agreement.reading.columns import file_names
+from annotation.agreement.reading.numbers import looks_numeric
+from annotation.agreement.reading.submissions import Export, Submission
+from annotation.agreement.votes import FileOptions, as_list
+from annotation.agreement.wording import natural, some
+from annotation.errors import InputError, suggest
+from annotation.files.tables import fold
+
+_UPLOAD = re.compile(r"^\S*?/?upload/([0-9]+/)?([0-9a-f]{8}-)?")
+Tasks = dict[tuple[Path | None, str], dict[str, str]]  # each task's data, by file and id
+
+
+def uploaded_name(text: str) -> str:
+    """A file's name without the project number and the hash that an upload puts before it."""
+    return _UPLOAD.sub("", text)
+
+
+def last_part(text: str) -> str:
+    """Of a path or address, the file's name; any other text as it is."""
+    return re.split(r"[/\\]", uploaded_name(text))[-1] if re.search(r"\.\w{2,4}$", text) else text
+
+
+def find_field(name: str, known: list[str], flag: str) -> str:
+    found = name if name in known else next((field for field in known if fold(field) == fold(name)), None)
+    if found is None:
+        raise InputError(f"the export has no {name!r} for {flag}", fix=suggest(name, known))
+    return found
+
+
+def _join(tasks: Tasks, field: str, shorten: Callable[[str], str]) -> dict[tuple[Path | None, str], str] | None:
+    """Each task's item, if this field tells nearly all the tasks of a file apart. Repeats are matched in order."""
+    items, seen = {}, Counter[tuple[Path | None, str]]()
+    for (path, task_id), data in tasks.items():
+        if not (name := shorten(data.get(field, ""))):
+            return None
+        seen[path, name] += 1
+        items[path, task_id] = name if seen[path, name] == 1 else f"{name} ({seen[path, name]})"
+    return items if len(seen) >= 0.8 * len(tasks) else None
+
+
+def name_items(submissions: list[Submission], export: Export, options: FileOptions, into: Collection) -> list[str]:
+    fields = [name for name in dict.fromkeys(name for s in submissions for name in s.data) if name != "lead_time"]
+    if chosen := [find_field(name, [*fields, "id"], "--item") for name in as_list(options.get("item"))]:
+        rows = ([s.data.get(name, s.task_id if name == "id" else "") for name in chosen] for s in submissions)
+        return [" / ".join(map(uploaded_name, row)) for row in rows]
+    if all(s.data.get("item_id") for s in submissions):
+        return [s.data["item_id"] for s in submissions]
+    if len({s.source.path for s in submissions}) == 1:
+        into.note("Each Label Studio task was taken as an item. To join tasks by their data, name a field with --item.")
+        return [s.task_id or f"record {s.number}" for s in submissions]
+
+    ordered = sorted(submissions, key=lambda s: natural(s.task_id))
+    tasks = {(s.source.path, s.task_id or str(s.number)): s.data for s in ordered}
+    joins = []
+    for field in fields:
+        for shorten in (uploaded_name, last_part):
+            if (field in export.data or field not in export.controls or not export.flat) and (
+                items := _join(tasks, field, shorten)
+            ):
+                shared = len(items) - len(set(items.values()))
+                # Row numbers would join any two files, so they come last.
+                joins.append(((shared > 0, not looks_numeric(next(iter(items.values()))), shared), field, items))
+    if not joins:
+        cause = f"none of the fields {some(fields, 8)} tells the tasks apart, so the files cannot be joined"
+        raise InputError(cause, fix="Name the item's fields with --item, or use --item id if the task ids match.")
+    _, field, items = max(joins, key=lambda join: join[0])
+    into.note(f"The files were joined by {field!r}, less any folder or hash from uploading. --item changes this.")
+    return [items[s.source.path, s.task_id or str(s.number)] for s in submissions]
+
+
+def name_annotators(
+    submissions: list[Submission], items: list[str], options: FileOptions, into: Collection
+) -> list[str]:
+    paths = list(dict.fromkeys(s.source.path for s in submissions if s.source.path))
+    if (chosen := options.get("annotator")) and fold(chosen) not in ("annotator", "completedby"):
+        field = find_field(chosen, list(dict.fromkeys(name for s in submissions for name in s.data)), "--annotator")
+        return [s.data.get(field, "") for s in submissions]
+    emails = {s.annotation.account: s.annotation.email for s in submissions if s.annotation.email}
+    names = [
+        (s.data.get("assignment_id") and s.data.get("annotator"))
+        or s.annotation.email
+        or emails.get(s.annotation.account, s.annotation.account)
+        for s in submissions
+    ]
+    files_of, people_in = defaultdict(set), defaultdict(set)
+    for submission, item, name in zip(submissions, items, names, strict=True):
+        files_of[submission.data.get("task"), item, name].add(submission.source.path)
+        people_in[submission.source.path].add(name)
+    assigned = all(s.data.get("assignment_id") and s.data.get("annotator") for s in submissions)
+    clash = not assigned and any(len(files) > 1 for files in files_of.values())
+    if not options.get("annotator_from_filename"):
+        if chosen or not (clash or (not any(names) and len(paths) > 1)):
+            return names
+        if any(len(people) > 1 for people in people_in.values()):
+            into.note("Some account ids answer one item in several files. If the files come from different servers, "
+                      "ids do not name people: give one file a person, with --annotator-from-filename.")  # fmt: skip
+            return names
+        into.note(
+            "Each file was taken as one annotator, since the same account id answers the same items in several. "
+            "If that is one person, add --annotator annotator."
+        )
+    by_file = file_names(paths)
+    return [by_file[s.source.path] for s in submissions if s.source.path]

@@ -1,0 +1,233 @@
+"""From rows as they were read to clean judgements: one for each item and annotator, with every change noted."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from annotation.agreement.reading.answers import Answers
+from annotation.agreement.reading.choices import Choices, image_list, read_choices
+from annotation.agreement.reading.names import loose, loose_id, spelling_note, unify
+from annotation.agreement.reading.numbers import read_numbers
+from annotation.agreement.reading.scales import LabelReader, as_set
+from annotation.agreement.stats.arrays import Floats, Ints, Mask
+from annotation.agreement.stats.ratings import Ratings, Scale
+from annotation.agreement.votes import NONE, LabelOptions, as_list
+from annotation.agreement.wording import clip, count, natural, some
+from annotation.files.tables import cell_text
+from annotation.protocols.roles import ORIGINS, ROLES
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column: each row's code, and the text of each code."""
+
+    codes: Ints
+    texts: Sequence[str]
+
+    def __getitem__(self, row: int) -> str:
+        return self.texts[self.codes[row]]
+
+    def at(self, rows: Ints) -> "Coded":
+        return Coded(self.codes[rows], self.texts)
+
+    def where(self, test: Callable[[str], bool]) -> Mask:
+        return np.fromiter(map(test, self.texts), bool, len(self.texts))[self.codes]
+
+    def counts(self) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for code, number in zip(*np.unique(self.codes, return_counts=True), strict=True):
+            counts[self.texts[code]] += int(number)
+        return counts
+
+    def compact(self, *, sort: bool = False) -> "Coded":
+        """Without the texts that no row has."""
+        used = np.flatnonzero(np.bincount(self.codes, minlength=len(self.texts))).tolist()
+        if sort:
+            used.sort(key=lambda code: natural(self.texts[code]))
+        new = np.zeros(len(self.texts), int)
+        new[used] = np.arange(len(used))
+        return Coded(new[self.codes], [self.texts[code] for code in used])
+
+
+@dataclass(frozen=True)
+class Judgements:
+    """One question, ready to be scored. The columns have a row for each judgement of `ratings`."""
+
+    task: str
+    name: str
+    ratings: Ratings
+    anonymous: bool
+    missing: int
+    notes: list[str]
+    origin: Coded
+    batch: Coded
+    text: Coded
+    image: Coded
+    seconds: Floats | None
+    choices: Choices | None = None
+    audits: list[tuple[str, str, str]] = field(default_factory=list)  # item, answer and origin
+
+    @property
+    def origins(self) -> dict[str, int]:
+        return dict(sorted(self.origin.counts().items()))
+
+
+def take(answers: Answers, name: str, default: str = "") -> Coded:
+    """A column as trimmed text. One with a default is a vocabulary of ours, and loses its case too."""
+    codes, values = answers.take(name)
+    texts = list(map(cell_text, values))
+    return Coded(codes, [text.casefold() or default for text in texts] if default else texts)
+
+
+def take_origins(answers: Answers) -> Coded:
+    origin = take(answers, "origin", "human")
+    return Coded(origin.codes, [name if name in ORIGINS else "human" for name in origin.texts])
+
+
+def take_votes(answers: Answers) -> tuple[Coded, Ints]:
+    """The column of roles, and the rows that are votes."""
+    role = take(answers, "role", "vote")
+    # In somebody else's table, a column of this name may hold "expert" or "student".
+    is_vote = role.where(lambda name: name == "vote" or name not in ROLES)
+    if others := role.at(np.flatnonzero(~is_vote)).counts():
+        listed = some((f"{number:,} {name}" for name, number in sorted(others.items())), quote=False)
+        answers.notes.append(f"Only votes enter agreement; {listed} answers were left out.")
+    return role, np.flatnonzero(is_vote)
+
+
+def _repeats(item: Ints, annotator: Ints) -> int:
+    keys = np.sort(item.astype(np.int64) * (annotator.max(initial=0) + 1) + annotator)
+    return int(np.count_nonzero(keys[1:] == keys[:-1]))
+
+
+def _merge_spellings(answers: Answers, kind: str, column: Coded, other: Ints, exact: bool) -> Coded:
+    uses = np.bincount(column.codes, minlength=len(column.texts))
+    target, groups = unify(column.texts, uses, loose_id if kind == "Item ids" else loose)
+    if groups:
+        # Two spellings that meet on one item, or in one annotator, are evidently meant as two.
+        same = unify(column.texts, uses, str)[0]
+        clash = _repeats(target[column.codes], other) > _repeats(same[column.codes], other)
+        reason = ", since merging them would make one annotator judge an item twice" if clash else ""
+        answers.notes.append(spelling_note(kind, groups, joined=not (exact or clash), reason=reason))
+        target = same if exact or clash else target
+    return Coded(target[column.codes], column.texts)
+
+
+def _identify(answers: Answers, rows: Ints, item: Coded, annotator: Coded, exact: bool) -> tuple[Coded, Coded]:
+    for kind, column in (("item", item), ("annotator", annotator)):
+        if not (named := column.where(bool)).all():
+            fix = "Fill it in, or delete the row. Merged cells leave all but their first row empty."
+            raise answers.error(rows[named.argmin()], f"this answer has no {kind}", fix)
+    annotator = _merge_spellings(answers, "Annotator names", annotator, item.codes, exact)
+    return _merge_spellings(answers, "Item ids", item, annotator.codes, exact), annotator
+
+
+def _settle_repeats(answers: Answers, rows: Ints, item: Coded, annotator: Coded, rule: str) -> tuple[Ints, Ints]:
+    """Which judgements to keep, and for every judgement the first of its item and annotator."""
+    if not _repeats(item.codes, annotator.codes):
+        return np.arange(len(rows)), np.arange(len(rows))
+    keys = item.codes.astype(np.int64) * len(annotator.texts) + annotator.codes
+    _, first, group, sizes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+    later = np.flatnonzero(first[group] != np.arange(len(keys)))
+    if rule == "refuse":
+        (file, place), here = answers.where(rows[first[group[later[0]]]]), answers.where(rows[later[0]])[0]
+        raise answers.error(
+            rows[later[0]],
+            f"{clip(annotator[later[0]])!r} already answered {answers.name!r} for the item {clip(item[later[0]])!r} at "
+            f"{place if file == here else f'{file}, {place}'} ({count(len(later), 'repeated row')} in all)",
+            "Check --item and --annotator, or choose --duplicates first, last, drop or combine.",
+        )
+    examples = some((f"{clip(annotator[row])!r} on {clip(item[row])!r}" for row in later), 3, quote=False)
+    outcome = {
+        "drop": "those annotators' answers to those items were dropped",
+        "combine": "they were combined as a set",
+    }
+    answers.notes.append(
+        f"{count(len(later), 'answer')} repeated an item and annotator ({examples}); "
+        f"{outcome.get(rule, f'the {rule} counts')}. --duplicates changes this."
+    )
+    last = np.zeros(len(first), int)
+    np.maximum.at(last, group, np.arange(len(keys)))
+    return np.sort({"last": last, "drop": first[sizes == 1]}.get(rule, first)), first[group]
+
+
+def _combine(codes: Ints, raw: list[Any], rows: Ints, leaders: Ints) -> tuple[Ints, list[Any]]:
+    """Give each leading row the labels of all the rows that it leads."""
+    members: dict[int, set[str]] = {}
+    for row, leader in zip(rows.tolist(), rows[leaders].tolist(), strict=True):
+        label = raw[codes[row]]
+        members.setdefault(leader, set()).update(as_set(label) or [cell_text(label)])
+    combined = np.zeros(len(codes), int)
+    combined[list(members)] = np.arange(1, len(members) + 1)
+    return combined, [None, *(tuple(sorted(labels)) for labels in members.values())]
+
+
+def _seconds(column: Coded) -> Floats | None:
+    values = np.array([value if value >= 0 else math.nan for value in read_numbers(column.texts)[0]])
+    return values[column.codes] if np.isfinite(values).any() else None
+
+
+def clean(answers: Answers, options: LabelOptions, *, alone: bool) -> Judgements | None:
+    """The question's judgements, or None if it has none."""
+    role, votes = take_votes(answers)
+    all_items, origin = take(answers, "item"), take_origins(answers)
+    label_codes, raw = answers.take("label")
+    (option_codes, option_lists), (shown_codes, shown_lists) = answers.take("options"), answers.take("shown")
+    option_lists, shown_lists = list(map(image_list, option_lists)), list(map(image_list, shown_lists))
+    is_choice = any(option_lists) or any(shown_lists)
+
+    def read_labels(rows: Ints) -> tuple[Scale, Ints]:
+        if is_choice:
+            names = ["; ".join(as_set(label) or ()) or cell_text(label) for label in raw]
+            return Scale("nominal", names), np.where([bool(name) for name in names], np.arange(len(names)), -1)
+        uses = np.bincount(label_codes[rows], minlength=len(raw))
+        return LabelReader(answers, options, uses, lambda code: int((label_codes == code).argmax()), alone).read(raw)
+
+    absent = {"", *map(loose, as_list(options.get("missing")))} if not is_choice else {""}
+    given = np.array([isinstance(label, tuple) or _is_given(cell_text(label), absent) for label in raw])
+    rows = votes[given[label_codes[votes]]]
+    missing, annotator = len(votes) - len(rows) + answers.empty, take(answers, "annotator").at(rows)
+    item, annotator = _identify(answers, rows, all_items.at(rows), annotator, options.get("exact", False))
+    rule = options.get("duplicates") or answers.duplicates
+    kept, leaders = _settle_repeats(answers, rows, item, annotator, rule)
+    if rule == "combine" and not is_choice:
+        label_codes, raw = _combine(label_codes, raw, rows, leaders)
+    if not len(kept):
+        return None
+    scale, codes = read_labels(rows[kept])
+    kept = kept[codes[label_codes[rows[kept]]] >= 0]
+    if not len(kept):
+        return None
+    rows, item, annotator = rows[kept], item.at(kept).compact(), annotator.at(kept).compact(sort=True)
+
+    value, choices, stratum, audits = codes[label_codes[rows]], None, None, []
+    if is_choice:
+        for row in np.flatnonzero(role.where("audit".__eq__) & given[label_codes]):
+            audits.append((all_items[row], scale.labels[label_codes[row]], origin[row]))
+        views = [(option_lists[option_codes[row]], shown_lists[shown_codes[row]]) for row in rows.tolist()]
+        value, choices = read_choices(answers, rows, item.codes, [scale.labels[code] for code in value], views)
+        stratum = np.array([len(images) for images in choices.candidates])
+        scale = Scale("nominal", [NONE, *map(str, range(1, stratum.max() + 1))])
+    return Judgements(
+        task=answers.task,
+        name=answers.name,
+        ratings=Ratings(item.codes, annotator.codes, value, item.texts, annotator.texts, scale, stratum),
+        anonymous=answers.anonymous,
+        missing=missing,
+        notes=answers.notes,
+        origin=origin.at(rows),
+        batch=take(answers, "batch").at(rows),
+        text=take(answers, "text").at(rows),
+        image=take(answers, "image").at(rows),
+        seconds=_seconds(take(answers, "seconds").at(rows)),
+        choices=choices,
+        audits=audits,
+    )
+
+
+def _is_given(text: str, absent: set[str]) -> bool:
+    return bool(text) and (len(absent) == 1 or loose(text) not in absent)

@@ -1,0 +1,147 @@
+"""Tables with a row for each judgement."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, get_args
+
+from annotation.agreement.reading import columns
+from annotation.agreement.reading.answers import CHUNK_ROWS, Collection, Source
+from annotation.agreement.reading.declared import declared_level, is_best_match
+from annotation.agreement.reading.wide import Sample
+from annotation.agreement.votes import FileOptions, as_list
+from annotation.agreement.wording import some
+from annotation.errors import InputError
+from annotation.files.tables import Table, cell_text
+from annotation.protocols.questions import Level as DeclaredLevel
+
+MAX_QUESTIONS = 1000
+LAYOUTS = "For a column for each annotator, add --wide; for item, annotator and label with no header, --no-header."
+
+
+@dataclass(frozen=True)
+class LongLayout:
+    """The columns' roles. Without an `annotator` column, the file's name stands for one."""
+
+    item: list[str]
+    annotator: str | None
+    labels: list[str]
+    question: str | None
+    task: str | None
+    extras: dict[str, str]
+
+
+def _question_column(table: Table, sample: Sample, items: list[str]) -> str | None:
+    """A column headed "question" may also hold each item's own text."""
+    name = table.find("question", "question_name", "criterion", "dimension")
+    if name is None or name in items:
+        return None
+    questions, ids = list(map(cell_text, sample[name])), list(map(cell_text, sample[items[0]]))
+    one_each = len(set(zip(ids, questions, strict=True))) == len(set(ids))
+    return None if one_each and len(set(questions)) > max(2, len(set(ids)) / 10) else name
+
+
+def find_layout(table: Table, sample: Sample, options: FileOptions, *, by_file: bool) -> LongLayout:
+    item = columns.named(table, as_list(options.get("item")), "--item")
+    labels = columns.named(table, as_list(options.get("label")), "--label")
+    annotator = None if by_file else next(iter(columns.named(table, as_list(options.get("annotator")), "")), None)
+    question = next(iter(columns.named(table, as_list(options.get("question")), "--question")), None)
+
+    def guess(role: str, names: Sequence[str]) -> str:
+        taken = [*item, annotator, *labels, question]
+        free = [name for name in table.columns if name not in taken]
+        if options.get("no_header"):
+            found = free[:1] if len(table.columns) <= 3 or item or labels else []
+        else:
+            found = [name for name in map(table.find, names) if name in free][:1]
+        if not found and role == "label" and not options.get("no_header"):
+            known = {table.find(name) for names in (*columns.EXTRAS.values(), columns.KNOWN) for name in names}
+            found = [name for name in free if name not in known and not columns.is_summary(name)]
+        if len(found) != 1:
+            cause = f"it is not clear which column is the {role}, among {some(table.columns, 12)}"
+            raise InputError(cause, file=table.path, fix=f"Name it with --{role}. {LAYOUTS}")
+        return found[0]
+
+    item = item or [guess("item", (*columns.ITEM, *columns.IMAGE, *columns.TEXT))]
+    annotator = annotator or (None if by_file else guess("annotator", columns.ANNOTATOR))
+    labels = labels or [guess("label", columns.LABEL)]
+    if len({*item, annotator, *labels}) <= len(item) + len(labels):
+        raise InputError(
+            "one column is named for two roles", file=table.path, fix="Check --item, --annotator, --label."
+        )
+    question = question or _question_column(table, sample, [*item, *labels])
+    extras = {field: table.find(*names) for field, names in columns.EXTRAS.items()}
+    extras |= {field: table.find(field) for field in ("options", "shown", "level")}
+    task = table.find("task") if question else None
+    used = [annotator, *labels, question]
+    return LongLayout(
+        item,
+        annotator,
+        labels,
+        question,
+        None if task in item else task,
+        {field: name for field, name in extras.items() if name and name not in used},
+    )
+
+
+def describe(table: Table, layout: LongLayout, options: FileOptions) -> str | None:
+    """What was guessed."""
+    roles = {"item": layout.item, "annotator": as_list(layout.annotator), "label": layout.labels}
+    roles["question"] = as_list(layout.question)
+    guessed = {role: names for role, names in roles.items() if names and not options.get(role)}
+    if not guessed:
+        return None
+    taken = {*layout.extras.values(), layout.task, *(name for names in roles.values() for name in names)}
+    unread = [name for name in table.columns if name not in taken] if "label" in guessed else []
+    return (
+        f"Columns were guessed: {', '.join(f'{role} = {some(names)}' for role, names in guessed.items())}"
+        + (f" (not read: {some(unread)})" if unread else "")
+        + f". Override with {', '.join(f'--{role}' for role in guessed)}."
+    )
+
+
+def read_long(
+    table: Table, layout: LongLayout, source: Source, person: str, names: list[str], into: Collection
+) -> None:
+    """`names` are the questions of the label columns, and `person` is the annotator where no column names one."""
+    records = table.records()
+    while chunk := list(islice(records, CHUNK_ROWS)):
+        for (task, question), part in _by_question(table, layout, chunk).items():
+            numbers, rows = zip(*part, strict=True)
+            cells = dict(zip(table.columns, zip(*rows, strict=True), strict=True))
+            fields: dict[str, Sequence[Any]] = {field: cells[name] for field, name in layout.extras.items()}
+            fields["item"] = _item_ids([cells[name] for name in layout.item])
+            fields["annotator"] = cells[layout.annotator] if layout.annotator else [person] * len(rows)
+            level = cell_text(fields.pop("level", [None])[0])
+            for column, name in zip(layout.labels, names, strict=True):
+                name = f"{question}: {name}" if question and len(names) > 1 else question or name
+                answers = into.question(task, name)
+                if layout.question and not answers.level:
+                    answers.level = level if level in get_args(DeclaredLevel) else declared_level(task, name)
+                if not is_best_match(task, name):
+                    fields = {field: values for field, values in fields.items() if field not in ("options", "shown")}
+                answers.extend(source, numbers, label=cells[column], **fields)
+        if len(into.questions) > MAX_QUESTIONS:
+            cause = f"the column {layout.question!r} names more than {MAX_QUESTIONS:,} questions"
+            raise InputError(cause, file=table.path, fix="If it holds the items, name it with --item.")
+
+
+def _item_ids(parts: list[Sequence[Any]]) -> Sequence[Any]:
+    if len(parts) == 1:
+        return parts[0]
+    rows = ([cell_text(cell) for cell in row] for row in zip(*parts, strict=True))
+    return [" / ".join(row) if any(row) else "" for row in rows]
+
+
+def _by_question(
+    table: Table, layout: LongLayout, chunk: list[tuple[int, list[Any]]]
+) -> dict[tuple[str, str], list[tuple[int, list[Any]]]]:
+    if not layout.question:
+        return {("", ""): chunk}
+    question, task = table.columns.index(layout.question), table.columns.index(layout.task) if layout.task else None
+    groups = defaultdict(list)
+    for record in chunk:
+        cells = record[1]
+        groups["" if task is None else cell_text(cells[task]), cell_text(cells[question])].append(record)
+    return groups

@@ -1,0 +1,49 @@
+"""Spellings that differ only in case or spaces."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+
+import numpy as np
+
+from annotation.agreement.stats.arrays import Ints
+from annotation.agreement.wording import some
+
+_BLANKS = re.compile(r"[\s\u200b\ufeff]+")
+_WHOLE = re.compile(r"[0-9]+\.0")
+
+
+def loose(text: str) -> str:
+    """A label or an annotator's name without its case and spaces."""
+    return loose_id(_BLANKS.sub("", text))
+
+
+def loose_id(text: str) -> str:
+    """An item's id without its case, its runs of spaces, or the ".0" that pandas gives a whole number."""
+    if text.endswith(".0") and _WHOLE.fullmatch(text):
+        return text[:-2]
+    return " ".join((text if text.isascii() else unicodedata.normalize("NFC", text)).casefold().split())
+
+
+def unify(texts: Sequence[str], uses: Ints, key: Callable[[str], Hashable]) -> tuple[Ints, list[list[str]]]:
+    """For each text, the position of its commonest spelling; and the groups of spellings that were joined."""
+    hashes = np.fromiter((hash(key(text)) for text in texts), np.int64, len(texts))
+    ordered = np.sort(hashes)
+    groups: defaultdict[Hashable, list[int]] = defaultdict(list)
+    for position in np.flatnonzero(np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]]) & (uses > 0)).tolist():
+        groups[key(texts[position])].append(position)
+    target, joined = np.arange(len(texts)), []
+    for positions in groups.values():
+        positions.sort(key=lambda position: (-uses[position], texts[position]))
+        target[positions] = positions[0]
+        if len(spellings := list(dict.fromkeys(texts[position] for position in positions))) > 1:
+            joined.append(spellings)
+    return target, sorted(joined)
+
+
+def spelling_note(kind: str, groups: list[list[str]], *, joined: bool, reason: str = "") -> str:
+    examples = some((" = ".join(map(repr, group[:4])) if joined else some(group) for group in groups), 3, quote=False)
+    if joined:
+        return f"{kind} that differ only in case, spaces or form were merged: {examples}. --exact keeps them apart."
+    return f"{kind} that differ only in case, spaces or form were kept apart{reason}: {examples}."

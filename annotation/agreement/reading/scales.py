@@ -1,0 +1,218 @@
+"""From labels as they were written to a scale: what is missing, what is the same, and the level of measurement."""
+
+import ast
+import json
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+
+from annotation.agreement.reading.answers import Answers
+from annotation.agreement.reading.names import loose, spelling_note, unify
+from annotation.agreement.reading.numbers import number_text, read_numbers
+from annotation.agreement.stats.arrays import Floats, Ints
+from annotation.agreement.stats.ratings import NUMERIC, Scale
+from annotation.agreement.votes import LabelOptions, Level, as_list, chosen_levels
+from annotation.agreement.wording import natural, some
+from annotation.errors import InputError
+from annotation.files.tables import cell_text
+
+MAX_LABEL_SETS = 50_000
+MISSING_LIKE = {"na", "n/a", "#n/a", "nan", "<na>", "null", "none", "-", "–", "—", "?", ".", "-99", "-999"}
+_SEPARATORS = re.compile(r"[,;|]")
+_RATING_NAME = re.compile(r"rating|score|grade|stars|likert|relatedness|similarity", re.IGNORECASE)
+_MAX_CODES = 11  # a scale from 0 to 10
+
+
+def as_set(raw: Any) -> tuple[str, ...] | None:
+    """The members of a list, or of a list written as JSON or by Python. A path in a taxonomy is one member."""
+    if isinstance(raw, str) and raw.lstrip().startswith("[") and raw.rstrip().endswith("]"):
+        for parse in (json.loads, ast.literal_eval):
+            try:
+                raw = parse(raw.strip())
+                break
+            except (ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
+                continue
+    if not isinstance(raw, tuple | list):
+        return None
+    members = ("/".join(map(cell_text, m)) if isinstance(m, tuple | list) else cell_text(m) for m in raw)
+    return tuple(filter(None, members))
+
+
+@dataclass
+class LabelReader:
+    """Reads one question's distinct labels. `uses` counts the rows that have each, and `first_row` finds one."""
+
+    answers: Answers
+    options: LabelOptions
+    uses: Ints
+    first_row: Callable[[int], int]
+    alone: bool  # with several questions, --level and --order apply to those that they fit
+
+    def read(self, raw: list[Any]) -> tuple[Scale, Ints]:
+        """The scale, and each label's code in it, or -1 for a missing answer."""
+        levels = chosen_levels(self.options)
+        self.insist = self.alone or self.answers.name in levels
+        level = levels.get(self.answers.name) or levels.get("") or self.answers.level
+        sets = {p: members for p, label in enumerate(raw) if self.uses[p] and (members := as_set(label)) is not None}
+        texts = ["; ".join(sets[p]) if p in sets else cell_text(label) for p, label in enumerate(raw)]
+        self.absent = {loose(label) for label in as_list(self.options.get("missing"))}
+        present = np.array([bool(text) or p in sets for p, text in enumerate(texts)]) & (self.uses > 0)
+        if self.absent:
+            present &= [loose(text) not in self.absent for text in texts]
+        self.positions = np.flatnonzero(present)
+        self.uses = self.uses[self.positions]
+        texts = [texts[position] for position in self.positions]
+
+        if level == "masi" or any(len(members) != 1 for members in sets.values()):
+            members = [
+                sets.get(p, self._split(text, bool(sets))) for p, text in zip(self.positions, texts, strict=True)
+            ]
+            scale, codes = self._sets(members, level)
+        else:
+            scale, codes = self._scalars(texts, level)
+        found = np.full(len(raw), -1)
+        found[self.positions] = codes
+        return scale, found
+
+    def _error(self, position: int, cause: str, fix: str) -> InputError:
+        return self.answers.error(self.first_row(self.positions[position]), cause, fix)
+
+    def _note(self, text: str) -> None:
+        self.answers.notes.append(text)
+
+    def _split(self, text: str, has_lists: bool) -> tuple[str, ...]:
+        return (text,) if has_lists else tuple(filter(None, map(str.strip, _SEPARATORS.split(text))))
+
+    def _spellings(self, texts: Sequence[str], uses: Ints, key: Callable[[str], Any] = loose) -> list[str]:
+        """Each text's usual spelling."""
+        target, groups = unify(texts, uses, key)
+        exact = self.options.get("exact", False)
+        if groups:
+            self._note(spelling_note("Labels", groups, joined=not exact))
+        return list(texts) if exact else [texts[position] for position in target]
+
+    def _sets(self, members: list[tuple[str, ...]], level: str | None) -> tuple[Scale, Ints]:
+        if level in NUMERIC and self.insist:
+            position = next(position for position, labels in enumerate(members) if len(labels) != 1)
+            raise self._error(position, f"a list of labels has no place on an {level} scale", "Use --level masi.")
+        if level not in ("masi", "nominal"):
+            self._note("The level was guessed as masi, since answers hold several labels. --level changes it.")
+        names = [name for labels in members for name in labels]
+        uses = np.repeat(self.uses, [len(labels) for labels in members])
+        distinct, inverse = np.unique(np.array(names, object), return_inverse=True)
+        usual = dict(zip(distinct, self._spellings(list(distinct), np.bincount(inverse, uses)), strict=True))
+        given = [frozenset(usual[name] for name in labels if loose(name) not in self.absent) for labels in members]
+        sets = sorted(set(given), key=sorted)
+        if len(sets) > MAX_LABEL_SETS and level != "nominal":
+            raise InputError(
+                f"{self.answers.name!r} has {len(sets):,} distinct sets of labels, and the limit is {MAX_LABEL_SETS:,}",
+                fix="Score a sample of the items, or use --level nominal.",
+            )
+        code = {labels: position for position, labels in enumerate(sets)}
+        labels = ["; ".join(sorted(labels, key=natural)) or "(no label)" for labels in sets]
+        scale = Scale("nominal", labels) if level == "nominal" else Scale("masi", labels, sets=sets)
+        return scale, np.array([code[labels] for labels in given], int)
+
+    def _scalars(self, texts: list[str], level: str | None) -> tuple[Scale, Ints]:
+        if (ordered := self._ordered(texts, level)) is not None:
+            return ordered
+        values, decimal_comma, doubtful = read_numbers(texts)
+        numbers = np.array(values)
+        words = np.flatnonzero(np.isnan(numbers))
+        if level in NUMERIC and len(words) == len(texts) and not self.insist:
+            level = self.answers.level
+        if doubtful and level != "nominal" and (level or len(words) < len(texts) or re.search(r"\d,\d", doubtful)):
+            cause = f"in {doubtful!r}, the mark could set off decimals or thousands"
+            position = next((p for p, text in enumerate(texts) if doubtful.lstrip("+-") in text), 0)
+            raise self._error(position, cause, "Write numbers as 1234.5, or use --level nominal if they are codes.")
+        if level in NUMERIC and len(words):
+            word = texts[words[0]]
+            fix = (
+                f"If it means no answer, add --missing {word!r}. For a scale in words, give --order LOWEST,...,HIGHEST."
+            )
+            raise self._error(words[0], f"{word[:60]!r} is not a number, which the level {level} needs", fix)
+        if decimal_comma and level != "nominal":
+            self._note(f"Commas were read as decimal marks, as in {decimal_comma!r}. For lists, use --level masi.")
+        level = level or self._guess(texts, numbers)
+        if level == "nominal":
+            return self._categories(texts, numbers)
+        if level == "ratio" and (numbers < 0).any():
+            position = int(numbers.argmin())
+            raise self._error(position, f"a ratio scale has no {texts[position]}", "Use --level interval.")
+        distinct, codes = np.unique(numbers + 0.0, return_inverse=True)
+        if codes_for_missing := [number_text(n) for n in distinct[:2] if number_text(n) in MISSING_LIKE]:
+            self._note_missing_like(codes_for_missing)
+        return Scale(cast(Level, level), _NumberLabels(distinct), distinct), codes
+
+    def _ordered(self, texts: list[str], level: str | None) -> tuple[Scale, Ints] | None:
+        order = as_list(self.options.get("order"))
+        if not order:
+            return None
+        rank = {loose(label): position for position, label in enumerate(order)}
+        if len(rank) < len(order):
+            raise InputError("--order names a label twice", fix="List each label once, lowest first.")
+        ranks = np.array([rank.get(loose(text), -1) for text in texts], int)
+        if not self.alone and (ranks < 0).all():
+            return None
+        if (ranks < 0).any():
+            position = int(ranks.argmin())
+            raise self._error(position, f"{texts[position][:60]!r} is not in --order", "Add it there, or to --missing.")
+        self._spellings(texts, self.uses)
+        used, codes = np.unique(ranks, return_inverse=True)
+        return Scale(cast(Level, level or "ordinal"), [order[position] for position in used], used + 1.0), codes
+
+    def _guess(self, texts: list[str], numbers: Floats) -> str:
+        words = [text for text, number in zip(texts, numbers, strict=True) if math.isnan(number)]
+        distinct = np.unique(numbers)
+        if words and len(words) < len(texts):
+            level, reason = "nominal", f"not all the labels are numbers ({some(sorted(words), 3)})"
+        elif words or not texts:
+            level, reason = "nominal", "the labels are words"
+            if sum(bool(_SEPARATORS.search(word)) for word in words) > 1:
+                self._note("Some labels hold a comma, semicolon or bar. If these are lists, use --level masi.")
+        elif len(distinct) <= 2:
+            level, reason = "nominal", "there are no more than two values"
+        elif self.answers.hint:
+            level, reason = self.answers.hint
+        elif (distinct % 1).any():
+            level, reason = "interval", "the labels are numbers with fractions"
+        elif len(distinct) > _MAX_CODES:
+            level, reason = "interval", f"the labels are {len(distinct):,} different numbers"
+        elif _RATING_NAME.search(self.answers.name):
+            level, reason = "ordinal", "the labels are whole numbers and the name suggests a rating"
+        else:
+            level, reason = "nominal", "whole numbers may be codes for classes; for ratings, choose ordinal or interval"
+        self._note(f"The level was guessed as {level}, since {reason}. --level changes it.")
+        return level
+
+    def _categories(self, texts: list[str], numbers: Floats) -> tuple[Scale, Ints]:
+        # Beyond 15 digits, a float would make two different codes equal.
+        known = {text: n for text, n in zip(texts, numbers.tolist(), strict=True) if abs(n) < 1e15}
+        usual = self._spellings(texts, self.uses, lambda text: known[text] if text in known else loose(text))
+        labels = sorted(set(usual), key=lambda text: (known.get(text, math.inf), natural(text)))
+        self._note_missing_like([label for label in labels if loose(label) in MISSING_LIKE])
+        code = {label: position for position, label in enumerate(labels)}
+        values = np.array([known.get(label, np.nan) for label in labels])
+        numeric = not np.isnan(values).any() and (np.diff(values) > 0).all()
+        return Scale("nominal", labels, values if numeric else None), np.array([code[text] for text in usual], int)
+
+    def _note_missing_like(self, labels: list[str]) -> None:
+        if labels:
+            self._note(f"{some(labels)} counted as a label. If it means no answer, add --missing={labels[0]!r}.")
+
+
+class _NumberLabels(Sequence[str]):
+    """Continuous ratings have as many labels as judgements, and few are ever shown."""
+
+    def __init__(self, numbers: Floats) -> None:
+        self._numbers = numbers
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __getitem__(self, position: Any) -> Any:
+        return number_text(self._numbers[position])

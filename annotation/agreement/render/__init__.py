@@ -1,0 +1,1 @@
+"""A report as terminal text, an HTML page, or a table and paragraph for a paper."""

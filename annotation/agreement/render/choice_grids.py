@@ -1,0 +1,103 @@
+"""The tables and sentences that only best-match has."""
+
+from collections.abc import Iterator
+
+from annotation.agreement.model import BestMatch, Outcome, Place
+from annotation.agreement.render.grids import (
+    Cell,
+    Grid,
+    alpha_cell,
+    audit_line,
+    decimal,
+    name_cell,
+    number_cell,
+    percent,
+    percent_cell,
+    subset_grid,
+)
+from annotation.agreement.wording import count
+
+
+def funnel_grid(match: BestMatch) -> Grid:
+    funnel = match.funnel
+    steps = {
+        "the same image (kept)": funnel.same_image,
+        "both none": funnel.both_none,
+        "one none": funnel.one_none,
+        "different images": funnel.different,
+        "incomplete": funnel.incomplete,
+    }
+    total = sum(steps.values())
+    rows = [[name_cell(name), number_cell(items), percent_cell(100 * items / total)] for name, items in steps.items()]
+    return Grid("What the annotators chose", ["outcome", "items", "share"], rows)
+
+
+def strata_grid(match: BestMatch) -> Grid:
+    rows = [
+        [
+            name_cell(stratum.name),
+            number_cell(stratum.items),
+            Cell(percent(stratum.percent_agreement)),
+            Cell(percent(stratum.percent_chance)),
+            alpha_cell(stratum.alpha, stratum.alpha_ci),
+        ]
+        for stratum in match.strata
+    ]
+    note = " ".join(f"With {s.name}: undefined, since {s.undefined}." for s in match.strata if s.undefined)
+    return Grid("By number of candidates", ["candidates", "items", "agreement", "chance", "alpha"], rows, note)
+
+
+def steps_grid(match: BestMatch) -> Grid:
+    return subset_grid("Two questions in one", "question", [match.any_match, match.which_image])
+
+
+def baseline_grid(match: BestMatch, agreement: float | None) -> Grid:
+    funnel = match.funnel
+    complete = funnel.same_image + funnel.both_none + funnel.one_none + funnel.different
+    kept = 100 * funnel.same_image / complete if complete else None
+    scores = [("these annotators", agreement, kept, match.pooled_alpha)]
+    scores += [(f"blind: {b.name}", b.percent_agreement, b.percent_kept, b.pooled_alpha) for b in match.baselines]
+    rows = [[name_cell(n), percent_cell(a), Cell(percent(k)), Cell(decimal(p))] for n, a, k, p in scores]
+    note = "Alpha pooled over all numbers of candidates rewards even blind annotators, so the headline is stratified."
+    header = ["who", "agreement", "kept", "pooled alpha"]
+    return Grid("Against annotators who never look", header, rows if match.baselines else [], note)
+
+
+def places_grid(match: BestMatch) -> Grid:
+    def share(places: list[Place], place: int) -> Cell:
+        return percent_cell(places[place].percent, places[place].percent_expected) if place < len(places) else Cell("")
+
+    rows = [
+        [name_cell(str(rank.place)), share(match.slots, i), share(match.ranks, i), Cell(percent(rank.percent_expected))]
+        for i, rank in enumerate(match.ranks)
+    ]
+    note = (
+        "Each annotator saw an order of their own, so a liking for a slot is a habit, and one for a rank is the search."
+        if match.shuffled
+        else "The order was not shuffled, so slots and ranks cannot be told apart."
+    )
+    return Grid("Where the chosen image was", ["place", "slot on screen", "search rank", "if even"], rows, note)
+
+
+def outcome_grid(match: BestMatch) -> Grid:
+    def row(name: str, outcome: Outcome) -> list[Cell]:
+        means = (
+            (outcome.mean_candidates, 2),
+            (outcome.mean_rank, 2),
+            (outcome.mean_words, 1),
+            (outcome.median_seconds, 1),
+        )
+        return [name_cell(name), number_cell(outcome.items), *(Cell(decimal(*mean)) for mean in means)]
+
+    header = ["outcome", "items", "candidates", "chosen rank", "words", "seconds"]
+    rows = [row("kept", match.kept), row("dropped", match.dropped)]
+    return Grid("Kept against dropped items", header, rows, "Means, and the median time.").without_empty_columns()
+
+
+def findings(match: BestMatch) -> Iterator[str]:
+    yield "Agreement is measured before any item is dropped; on the kept items it is 100% by construction."
+    if (near := match.near_duplicates) and match.funnel.different:
+        effect = f"; as agreements they would make alpha {decimal(near.alpha_if_merged)}" if near.items else ""
+        splits = count(match.funnel.different, "split")
+        yield f"Near-duplicate pictures explain {near.items:,} of {splits} between images{effect}."
+    yield audit_line(match.audit) if match.audit else "No audit yet says how many of the kept samples are wrong."

@@ -1,0 +1,229 @@
+"""The report's tables and sentences, which the terminal and the page both show."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from annotation.agreement import model
+from annotation.agreement.stats.ratings import NUMERIC
+from annotation.agreement.wording import count, origin_notice
+
+NAMES = {
+    "cohen_kappa": "Cohen's kappa",
+    "cohen_kappa_linear": "Cohen's kappa, linear",
+    "cohen_kappa_quadratic": "Cohen's kappa, quadratic",
+    "cohen_kappa_masi": "Cohen's kappa, MASI",
+    "fleiss_kappa": "Fleiss' kappa",
+    "gwet_ac1": "Gwet's AC1",
+    "gwet_ac2_linear": "Gwet's AC2, linear",
+    "gwet_ac2_quadratic": "Gwet's AC2, quadratic",
+    "mean_masi_similarity": "Mean MASI similarity",
+    "alpha_nominal": "Alpha, if nominal",
+    "alpha_ordinal": "Alpha, if ordinal",
+    "alpha_interval": "Alpha, if interval",
+    "icc_1_1": "ICC(1,1), one rating",
+    "icc_1_k": "ICC(1,k), mean rating",
+    "icc_2_1": "ICC(2,1), one rating",
+    "icc_2_k": "ICC(2,k), mean rating",
+    "icc_3_1": "ICC(3,1), one rating",
+    "icc_3_k": "ICC(3,k), mean rating",
+    "uas": "UAS",
+    "las": "LAS",
+}
+MISSING = "–"
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Text, and for the page what to draw beside it, each from 0 to 1: a bar, a range or a mark to compare with."""
+
+    text: str
+    bar: float | None = None
+    point: float | None = None
+    span: tuple[float, float] | None = None
+    mark: float | None = None
+    warning: bool = False
+    prose: bool = False
+
+
+@dataclass(frozen=True)
+class Grid:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    note: str = ""
+
+    def without_empty_columns(self) -> "Grid":
+        used = [i for i in range(len(self.header)) if any(row[i].text not in ("", MISSING) for row in self.rows)]
+        return Grid(
+            self.title, [self.header[i] for i in used], [[row[i] for i in used] for row in self.rows], self.note
+        )
+
+
+def decimal(value: float | None, digits: int = 3) -> str:
+    return MISSING if value is None else f"{value:z.{digits}f}"
+
+
+def percent(value: float | None) -> str:
+    """Rounding never turns "nearly all" into 100%."""
+    if value is None:
+        return MISSING
+    return f"{min(value, 99.9) if value < 100 else value:z.1f}%"
+
+
+def bracket(bounds: model.Bounds | None, digits: int = 3) -> str:
+    return f"[{decimal(bounds[0], digits)}, {decimal(bounds[1], digits)}]" if bounds else ""
+
+
+def title(question: model.Question | model.NotScored) -> str:
+    if question.task and question.task.replace("-", "_") != question.name:
+        return question.task if question.name == "best" else f"{question.task}: {question.name}"
+    return question.task or question.name
+
+
+def name_cell(text: str) -> Cell:
+    return Cell(text, prose=True)
+
+
+def number_cell(value: int) -> Cell:
+    return Cell(f"{value:,}")
+
+
+def percent_cell(value: float | None, mark: float | None = None) -> Cell:
+    return Cell(percent(value), bar=None if value is None else value / 100, mark=None if mark is None else mark / 100)
+
+
+def alpha_cell(value: float | None, bounds: model.Bounds | None = None) -> Cell:
+    return Cell(f"{decimal(value)} {bracket(bounds, 2)}".strip(), point=value, span=bounds)
+
+
+def _undefined_note(parts: Sequence[model.Subset]) -> str:
+    return " ".join(
+        f"{part.name.rstrip('?')}: undefined, since {part.undefined}." for part in parts[:8] if part.undefined
+    )
+
+
+def subset_grid(heading: str, first: str, parts: Sequence[model.Subset]) -> Grid:
+    rows = [
+        [name_cell(p.name), number_cell(p.items), Cell(percent(p.percent_agreement)), alpha_cell(p.alpha, p.alpha_ci)]
+        for p in parts
+    ]
+    return Grid(heading, [first, "items", "agreement", "alpha"], rows, _undefined_note(parts))
+
+
+def coefficient_grid(question: model.Question) -> Grid:
+    """Exact-match coefficients say nothing about continuous ratings, so these are left to the JSON."""
+    hidden = {f"alpha_{question.level}"}
+    if question.level in NUMERIC and not question.labels:
+        hidden |= {"cohen_kappa", "fleiss_kappa", "gwet_ac1", "alpha_nominal"}
+    shown = {name: part for name, part in question.coefficients.items() if name not in hidden}
+    rows = [[name_cell(NAMES[name]), alpha_cell(part.value)] for name, part in shown.items() if part.value is not None]
+    return Grid("Other coefficients", ["coefficient", "value"], rows)
+
+
+def undefined_coefficients(question: model.Question) -> Iterator[str]:
+    reasons: dict[str, list[str]] = {}
+    for name, part in question.coefficients.items():
+        if part.undefined:
+            reasons.setdefault(part.undefined, []).append(NAMES[name].split(", ")[0])
+    for reason, names in reasons.items():
+        yield f"{', '.join(dict.fromkeys(names))}: undefined, since {reason}."
+
+
+def label_grid(question: model.Question) -> Grid:
+    rows = [
+        [name_cell(label.label), number_cell(label.judgements), percent_cell(label.percent), alpha_cell(label.alpha)]
+        for label in (question.labels if not question.best_match else [])
+    ]
+    return Grid("Labels", ["label", "judgements", "share", "alpha against the rest"], rows)
+
+
+def confusion_grid(question: model.Question) -> Grid:
+    rows = [
+        [name_cell(" / ".join(confusion.labels)), number_cell(confusion.count), percent_cell(confusion.percent)]
+        for confusion in (question.confusions if not question.best_match else [])
+    ]
+    return Grid("Commonest confusions", ["answers", "times", "of disagreements"], rows)
+
+
+def _habit(question: model.Question, person: model.AnnotatorSummary) -> str:
+    habit = person.habit
+    if question.best_match or question.level in NUMERIC or not habit or habit.percent - habit.percent_others < 5:
+        return ""
+    return f"{habit.label} ({habit.percent:.0f}% to {habit.percent_others:.0f}%)"
+
+
+def annotator_grid(question: model.Question) -> Grid:
+    """In a crowd, the flagged and the busiest come first."""
+    people = question.per_annotator
+    if len(people) > 15:
+        people = sorted(people, key=lambda person: (not person.flags, -person.judgements))
+    rows = [
+        [
+            Cell(person.name, warning=bool(person.flags), prose=True),
+            number_cell(person.judgements),
+            percent_cell(person.percent_agreement, question.percent_agreement),
+            Cell("" if person.bias is None else f"{person.bias:+z.2f}"),
+            name_cell(_habit(question, person)),
+            Cell(percent(person.percent_none)),
+            Cell(percent(person.percent_first_slot)),
+            Cell(decimal(person.median_seconds, 1)),
+            Cell(decimal(person.alpha_without)),
+        ]
+        for person in people
+    ]
+    header = ["annotator", "judgements", "agreement", "bias", "leans to", "none", "slot 1", "seconds", "alpha without"]
+    return Grid("Annotators", header, rows).without_empty_columns()
+
+
+def flag_lines(question: model.Question) -> list[str]:
+    return [
+        f"{person.name} {', and '.join(flag.text for flag in person.flags)}."
+        for person in question.per_annotator
+        if person.flags
+    ]
+
+
+def pair_grid(question: model.Question) -> Grid:
+    pairs = sorted(question.pairs, key=lambda pair: -pair.overlap) if len(question.pairs) > 45 else question.pairs
+    names = list(pairs[0].coefficients) if pairs else []
+    rows = [
+        [
+            name_cell(" & ".join(pair.annotators)),
+            number_cell(pair.overlap),
+            Cell(percent(pair.percent_agreement)),
+            Cell(percent(pair.percent_kept)),
+            *(Cell(decimal(pair.coefficients[name])) for name in names),
+        ]
+        for pair in pairs
+    ]
+    header = ["pair", "items", "agreement", "kept", *(NAMES[name].replace("Cohen's ", "") for name in names)]
+    reasons = sorted({pair.undefined for pair in pairs if pair.undefined})
+    note = f"A kappa is undefined where {', or where '.join(reasons)}." if reasons else ""
+    return Grid("Pairs of annotators", header, rows, note).without_empty_columns()
+
+
+def tree_grid(trees: model.Trees) -> Grid:
+    rows = [
+        [name_cell(score.label), percent_cell(score.percent), Cell(bracket(score.percent_ci, 1))]
+        for score in trees.scores.values()
+    ]
+    return Grid("Agreement by word", ["measure", "agreement", "95% interval"], rows).without_empty_columns()
+
+
+def cross_check_line(check: model.CrossCheck) -> str:
+    if check.undefined:
+        return f"Not cross-checked with {check.package}: {check.undefined}."
+    return f"{check.package} gives {decimal(check.alpha, 6)}: {'the same' if check.matches else 'NOT the same'}."
+
+
+def audit_line(audit: model.Audit) -> str:
+    low, high = audit.percent_wrong_ci
+    return (
+        f"An audit rejected {audit.wrong:,} of {count(audit.audited, 'kept sample')}: {audit.percent_wrong:.1f}% "
+        f"(95% interval {low:.1f}% to {high:.1f}%), or about {audit.estimated_wrong:,} of the {audit.kept:,} kept."
+        + (
+            " The audit is not people's work: it is simulated or model-labelled."
+            if origin_notice(audit.origins)
+            else ""
+        )
+    )

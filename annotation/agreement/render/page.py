@@ -1,0 +1,100 @@
+"""One self-contained HTML page: no script, and nothing to fetch."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from annotation.agreement.model import Question, Report
+from annotation.agreement.render import choice_grids, grids, paper
+from annotation.agreement.render.pictures import Pictures, folder_pictures, thumbnail
+from annotation.agreement.verdict import RELIABLE, TENTATIVE
+from annotation.agreement.wording import count, natural, origin_notice
+
+_MATRIX_SIZE = 16
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """A symmetric heat map. A cell has its text, its shade from 0 to 1, and a tooltip."""
+
+    title: str
+    names: list[str]
+    cells: dict[tuple[str, str], tuple[str, float, str]]
+    note: str
+
+
+def confusion_matrix(question: Question) -> Matrix | None:
+    names = [label.label for label in question.labels]
+    if question.level == "masi" or question.best_match or not question.confusions or not 2 < len(names) <= _MATRIX_SIZE:
+        return None
+    most = question.confusions[0].count
+    cells = {
+        confusion.labels: (f"{confusion.count:,}", confusion.count / most, f"{confusion.percent:.1f}% of disagreements")
+        for confusion in question.confusions
+    }
+    return Matrix("Confusions", names, cells, "How often two annotators gave one item these two labels.")
+
+
+def pair_matrix(question: Question) -> Matrix | None:
+    names = sorted({name for pair in question.pairs for name in pair.annotators}, key=natural)
+    if not 2 < len(names) <= _MATRIX_SIZE:
+        return None
+    measure = list(question.pairs[0].coefficients)[-1]
+    cells = {
+        pair.annotators: (grids.decimal(value, 2), max(value or 0, 0), count(pair.overlap, "shared item"))
+        for pair in question.pairs
+        for value in [pair.coefficients[measure]]
+        if pair.overlap
+    }
+    return Matrix("Who agrees with whom", names, cells, f"{grids.NAMES[measure]}, on the items that both judged.")
+
+
+def overview(report: Report) -> grids.Grid:
+    rows = [
+        [
+            grids.name_cell(grids.title(question)),
+            grids.name_cell(question.level),
+            grids.number_cell(question.items),
+            grids.number_cell(question.annotators),
+            grids.Cell(grids.percent(question.percent_agreement)),
+            grids.alpha_cell(question.alpha, question.alpha_ci),
+        ]
+        for question in report.questions
+    ]
+    return grids.Grid("All questions", ["question", "level", "items", "annotators", "agreement", "alpha"], rows)
+
+
+def _place(value: float) -> str:
+    """Where a value lies on a track from 0 to 1, as a CSS length."""
+    return f"{100 * min(max(value, 0), 1):.1f}%"
+
+
+def render_html(report: Report, pictures: Pictures | str | Path | None = None) -> str:
+    """`pictures` is a folder, or a function from an image's key in the report to its file."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    find = folder_pictures(Path(pictures)) if isinstance(pictures, str | Path) else pictures
+    environment = Environment(
+        loader=PackageLoader(__package__, "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    picture = cache(lambda key: thumbnail(find(key)) if find else None)
+    environment.filters["place"] = _place
+    environment.tests["pictured"] = lambda key: picture(key) is not None
+    environment.tests["artificial"] = lambda origins: origin_notice(origins) is not None
+    environment.globals.update(
+        grids=grids,
+        choice_grids=choice_grids,
+        count=count,
+        origin_notice=origin_notice,
+        confusion_matrix=confusion_matrix,
+        pair_matrix=pair_matrix,
+        picture=picture,
+        RELIABLE=RELIABLE,
+        TENTATIVE=TENTATIVE,
+    )
+    template = environment.get_template("report.html")
+    return template.render(report=report, overview=overview(report), methods=paper.methods(report))

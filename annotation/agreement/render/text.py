@@ -1,0 +1,110 @@
+"""The summary for a terminal, and JSON."""
+
+import textwrap
+import unicodedata
+from collections.abc import Iterable, Iterator
+
+from annotation.agreement.model import Dispute, Question, Report
+from annotation.agreement.render import choice_grids, grids
+from annotation.agreement.render.grids import Grid, decimal, percent
+from annotation.agreement.wording import clip, count
+
+WIDTH = 100
+
+
+def render_json(report: Report) -> str:
+    return report.model_dump_json(indent=2) + "\n"
+
+
+def render_text(report: Report) -> str:
+    """A summary in plain words. Long tables are cut; the JSON and the page have the rest."""
+    blocks = [block for question in report.questions for block in _question(question)]
+    if not report.questions and not report.not_scored:
+        blocks.append(["There are no votes yet."])
+    blocks.append(_bullets("Not scored", (f"{grids.title(entry)}: {entry.reason}." for entry in report.not_scored)))
+    blocks.append(_bullets("How the files were read", report.notes))
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _wrap(text: str, first: str = "  ") -> list[str]:
+    rest = " " * len(first)
+    return textwrap.wrap(text, WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False)
+
+
+def _bullets(heading: str, texts: Iterable[str]) -> list[str]:
+    lines = [line for text in texts for line in _wrap(text, "  - ")]
+    return [heading, *lines] if lines else []
+
+
+def _width(text: str) -> int:
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+
+
+def _table(grid: Grid, limit: int = 15) -> list[str]:
+    if not grid.rows:
+        return []
+    shown = grid.rows if len(grid.rows) <= limit else grid.rows[: min(limit, 10)]
+    left = [cell.prose for cell in grid.rows[0]]
+    rows = [list(grid.header), *([clip(cell.text, 44) + " !" * cell.warning for cell in row] for row in shown)]
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+
+    def pad(text: str, width: int, to_left: bool) -> str:
+        gap = " " * (width - _width(text))
+        return text + gap if to_left else gap + text
+
+    lines = ["  " + "   ".join(map(pad, row, widths, left)).rstrip() for row in rows]
+    more = [f"  … and {len(grid.rows) - len(shown):,} more"] if len(shown) < len(grid.rows) else []
+    return [grid.title, *lines, *more, *_wrap(grid.note)]
+
+
+def _headline(question: Question) -> Iterator[str]:
+    sizes = [count(question.items, "item"), count(question.annotators, "annotator")]
+    sizes += [count(question.judgements, "judgement"), *([f"{question.missing:,} missing"] if question.missing else [])]
+    heading = f"{clip(grids.title(question))} ({question.level}): {', '.join(sizes)}"
+    yield from (heading, "=" * min(_width(heading), WIDTH))
+    if question.alpha is not None:
+        interval = question.alpha_ci and f"   95% interval {' to '.join(map(decimal, question.alpha_ci))}"
+        yield f"  Krippendorff's alpha   {decimal(question.alpha)}{interval or ''}"
+    if question.percent_agreement is not None:
+        yield f"  {'Identical trees' if question.trees else 'Exact agreement':<23}{percent(question.percent_agreement)}"
+    yield from _wrap(question.verdict)
+    if question.cross_check:
+        yield from _wrap(grids.cross_check_line(question.cross_check))
+
+
+def _dispute(dispute: Dispute) -> str:
+    answers = (
+        f"{clip(answer.label, 24)} ({', '.join(answer.annotators) if 0 < len(answer.annotators) < 3 else answer.count})"
+        for answer in dispute.answers
+    )
+    return f"  {clip(dispute.text or dispute.item, 44)}: {clip(', '.join(answers), 70)}"
+
+
+def _question(question: Question) -> Iterator[list[str]]:
+    yield list(_headline(question))
+    yield _bullets("Caveats", question.caveats)
+    if question.trees:
+        yield _table(grids.tree_grid(question.trees))
+    if match := question.best_match:
+        yield _table(choice_grids.funnel_grid(match)) + [
+            line for text in choice_grids.findings(match) for line in _wrap(text)
+        ]
+        yield _table(choice_grids.steps_grid(match))
+        yield _table(choice_grids.strata_grid(match))
+        yield _table(choice_grids.baseline_grid(match, question.percent_agreement))
+        yield _table(choice_grids.places_grid(match))
+    if question.paired_items:
+        others = (f"{name.text} {value.text}" for name, value in grids.coefficient_grid(question).rows)
+        line = " · ".join(entry.replace(" ", "\0") for entry in others)
+        yield ["Other coefficients", *(part.replace("\0", " ") for part in _wrap(line))] if line else []
+        yield _table(grids.label_grid(question))
+        yield _table(grids.confusion_grid(question), 3)
+        flags = [line for text in grids.flag_lines(question)[:10] for line in _wrap(text, "  ! ")]
+        yield _table(grids.annotator_grid(question)) + flags
+    if 1 < len(question.pairs) <= 6 or question.trees:
+        yield _table(grids.pair_grid(question))
+    if len(question.batches) > 1:
+        yield _table(grids.subset_grid("By batch", "batch", question.batches))
+    if question.disputed:
+        yield [f"Most disputed, of {count(question.disputed_items, 'item')}", *map(_dispute, question.disputed[:3])]
+    yield _bullets("Notes", question.notes)

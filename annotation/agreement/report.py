@@ -1,0 +1,93 @@
+"""Reports on votes and on files."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Unpack
+
+from annotation.agreement.best_match import SamePicture
+from annotation.agreement.model import Report
+from annotation.agreement.reading.answers import Answers, Collection
+from annotation.agreement.reading.inputs import as_paths, collect_votes, questions_of, read_files
+from annotation.agreement.reading.judgements import Judgements
+from annotation.agreement.scoring import score
+from annotation.agreement.subsets import Bootstrap
+from annotation.agreement.trees import score_trees, tree_question
+from annotation.agreement.votes import FileOptions, LabelOptions, Vote, check_options
+from annotation.errors import InputError
+from annotation.trees import looks_like_conll, read_tree_votes
+
+MAX_RESAMPLES = 100_000
+
+
+def report_votes(
+    votes: Iterable[Vote | Sequence[object]],
+    *,
+    seed: int = 0,
+    resamples: int = 1000,
+    cross_check: bool = False,
+    raters: Mapping[str, int] | None = None,
+    same_picture: SamePicture | None = None,
+    **options: Unpack[LabelOptions],
+) -> Report:
+    """Report on `Vote`s, or on plain (item, annotator, label) rows.
+
+    For best-match, `raters` gives by task the number of votes that complete an item (2 otherwise), and
+    `same_picture` tells whether two candidates are versions of one picture.
+    """
+    check_options(options, LabelOptions)
+    bootstrap = _bootstrap(resamples, seed)
+    return _report(collect_votes(votes), options, bootstrap, cross_check, raters or {}, same_picture)
+
+
+def report_files(
+    paths: str | Path | Iterable[str | Path],
+    *,
+    seed: int = 0,
+    resamples: int = 1000,
+    cross_check: bool = False,
+    **options: Unpack[FileOptions],
+) -> Report:
+    """Report on tables, Label Studio exports and CoNLL files. The options are the flags of `agreement report`."""
+    check_options(options, FileOptions)
+    bootstrap, files = _bootstrap(resamples, seed), as_paths(paths)
+    treebanks = [path for path in files if looks_like_conll(path)]
+    collection = read_files([path for path in files if path not in treebanks], options)
+    report = _report(collection, options, bootstrap, cross_check, {}, None)
+    if treebanks:
+        trees = read_tree_votes(treebanks)
+        origins = Counter(tree.meta("origin") or "human" for *_, tree in trees)
+        report.questions.append(score_trees(trees, bootstrap, origins))
+    if not report.questions and not report.not_scored:
+        raise InputError("there are no answers to score", file=files[0], fix="Check that this is the right file.")
+    return report
+
+
+def _bootstrap(resamples: int, seed: int) -> Bootstrap:
+    if not 0 <= resamples <= MAX_RESAMPLES or seed < 0:
+        raise InputError(f"resamples run from 0 to {MAX_RESAMPLES:,}, and a seed is not negative")
+    return Bootstrap(resamples, seed)
+
+
+def _report(
+    collection: Collection,
+    options: LabelOptions,
+    bootstrap: Bootstrap,
+    check: bool,
+    raters: Mapping[str, int],
+    same_picture: SamePicture | None,
+) -> Report:
+    found: Iterator[Judgements | Answers] = questions_of(collection, options)
+    questions = [
+        tree_question(part, bootstrap)
+        if isinstance(part, Answers)
+        else score(part, bootstrap, check=check, raters=raters.get(part.task, 2), same_picture=same_picture)
+        for part in found
+    ]
+    return Report(
+        questions=questions,
+        not_scored=collection.not_scored,
+        notes=collection.notes,
+        seed=bootstrap.seed,
+        resamples=bootstrap.resamples,
+    )

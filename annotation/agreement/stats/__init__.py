@@ -1,0 +1,1 @@
+"""The arithmetic, on integer-coded judgements. Cost follows the number of judgements."""

@@ -1,0 +1,44 @@
+"""Dawid and Skene's (1979) estimate of true labels, which learns each annotator's confusions."""
+
+import numpy as np
+
+from annotation.agreement.stats.arrays import Floats, Ints
+from annotation.agreement.stats.ratings import Ratings, collapse
+from annotation.errors import InputError
+
+MAX_CELLS = 20_000_000
+# A hundredth of a judgement in every cell, so that a confusion never seen is unlikely and not impossible.
+_SMOOTHING = 0.01
+
+
+def dawid_skene(ratings: Ratings, *, iterations: int = 100, tolerance: float = 1e-6) -> tuple[Floats, Ints]:
+    """Posterior probabilities of the labels, a row for each distinct set of judgements, and each item's row.
+
+    Expectation-maximisation starts from the shares of votes, and stops once no probability moves by `tolerance`.
+    """
+    annotators, labels = len(ratings.annotators), len(ratings.scale.labels)
+    _check_size(annotators * labels * labels, labels)
+    patterns = collapse(
+        ratings.item, ratings.annotator * labels + ratings.value, (len(ratings.items), annotators * labels)
+    )
+    _check_size(len(patterns.weights) * labels, labels)
+    judged, weights = patterns.counts, patterns.weights[:, None]
+    posterior = judged @ np.tile(np.eye(labels), (annotators, 1)) / patterns.sizes[:, None]
+    for _ in range(iterations):
+        weighted = weights * posterior
+        confusions = (judged.T @ weighted + _SMOOTHING).reshape(annotators, labels, labels)  # who, said, true
+        confusions /= confusions.sum(axis=1, keepdims=True)
+        scores = judged @ np.log(confusions).reshape(-1, labels) + np.log(weighted.sum(axis=0) + _SMOOTHING)
+        scores = np.exp(scores - scores.max(axis=1, keepdims=True))
+        previous, posterior = posterior, scores / scores.sum(axis=1, keepdims=True)
+        if np.abs(posterior - previous).max() < tolerance:
+            break
+    return posterior, patterns.of_item
+
+
+def _check_size(cells: int, labels: int) -> None:
+    if cells > MAX_CELLS:
+        raise InputError(
+            f"with {labels:,} distinct labels, Dawid-Skene needs {cells:,} cells, and the limit is {MAX_CELLS:,}",
+            fix="Use --method majority, or --method mean for ratings.",
+        )

@@ -1,0 +1,110 @@
+"""Agreement on parts of a question, and its most disputed items."""
+
+import heapq
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from annotation.agreement import model
+from annotation.agreement.reading.judgements import Judgements
+from annotation.agreement.stats.alpha import Alpha, Interval
+from annotation.agreement.stats.arrays import defined, divide
+from annotation.agreement.stats.coefficients import NO_PAIRS, ONE_LABEL, likeness, observed_agreement
+from annotation.agreement.stats.metrics import Nominal
+from annotation.agreement.stats.ratings import Ratings
+from annotation.agreement.wording import clip, natural
+
+MAX_BATCHES = 200
+MAX_DISPUTES = 20
+PICTURE_NAME = re.compile(r".*\.(jpe?g|png|gif|webp|bmp|tiff?|avif)", re.IGNORECASE)
+
+
+class Bootstrap(NamedTuple):
+    resamples: int
+    seed: int
+
+
+def bounds(interval: Interval | None) -> tuple[float, float] | None:
+    return None if interval is None else (defined(interval.low) or 0.0, defined(interval.high) or 0.0)
+
+
+def subset(name: str, ratings: Ratings, bootstrap: Bootstrap) -> model.Subset:
+    alpha = Alpha(ratings)
+    return model.Subset(
+        name=name,
+        items=alpha.items,
+        percent_agreement=defined(100 * observed_agreement(ratings.patterns, Nominal())),
+        alpha=defined(alpha.value),
+        alpha_ci=bounds(alpha.interval(*bootstrap)),
+        undefined=alpha.undefined,
+    )
+
+
+def by_batch(judgements: Judgements, alpha: Alpha) -> list[model.Subset]:
+    """An item that was handed out again, after a skip, belongs to its earliest batch."""
+    batch, ratings, patterns = judgements.batch.compact(sort=True), judgements.ratings, alpha.patterns
+    if not any(batch.texts):
+        return []
+    if len(batch.texts) > MAX_BATCHES:
+        judgements.notes.append(f"Agreement by batch is given for up to {MAX_BATCHES} batches, and there are more.")
+        return []
+    earliest = np.full(len(ratings.items), len(batch.texts))
+    np.minimum.at(earliest, ratings.item, batch.codes)
+    agreement, paired = likeness(patterns, Nominal())[patterns.of_item], patterns.sizes[patterns.of_item] > 1
+    results = []
+    for code in np.unique(earliest):
+        items = paired & (earliest == code)
+        value = defined(alpha.of_items(items))
+        results.append(
+            model.Subset(
+                name=batch.texts[code] or "(none)",
+                items=int(items.sum()),
+                percent_agreement=defined(100 * divide(agreement[items].sum(), items.sum())),
+                alpha=value,
+                undefined=None if value is not None else ONE_LABEL if items.any() else NO_PAIRS,
+            )
+        )
+    return results
+
+
+def find_disputes(judgements: Judgements, alpha: Alpha) -> tuple[int, list[model.Dispute]]:
+    """How many items are not unanimous, and the worst: by disagreement, then number of judgements, then id."""
+    patterns, names = alpha.patterns, judgements.ratings.items
+    split = (np.diff(patterns.counts.indptr) > 1)[patterns.of_item]
+    score = divide(alpha.within, patterns.sizes * (patterns.sizes - 1), 0).round(12)[patterns.of_item]
+    items = np.flatnonzero(split)
+    if len(items) > MAX_DISPUTES:
+        items = items[score[items] >= np.partition(score[items], -MAX_DISPUTES)[-MAX_DISPUTES]]
+    keys = zip(
+        (-score[items]).tolist(),
+        (-patterns.sizes[patterns.of_item[items]]).tolist(),
+        map(names.__getitem__, items.tolist()),
+        items.tolist(),
+        strict=True,
+    )
+    return int(split.sum()), [_dispute(judgements, key[-1], -key[0]) for key in heapq.nsmallest(MAX_DISPUTES, keys)]
+
+
+def _dispute(judgements: Judgements, item: int, score: float) -> model.Dispute:
+    ratings, name = judgements.ratings, judgements.ratings.items[item]
+    rows = np.flatnonzero(ratings.item == item)
+    voters = defaultdict(list)
+    for row in rows:
+        voters[ratings.value[row]].append(ratings.annotators[ratings.annotator[row]])
+    image = max(judgements.image[row] for row in rows) or (name if PICTURE_NAME.fullmatch(name) else "")
+    return model.Dispute(
+        item=name,
+        disagreement=score,
+        answers=[
+            model.Answer(
+                label=ratings.scale.labels[value],
+                count=len(people),
+                annotators=[] if judgements.anonymous else sorted(people, key=natural)[:10],
+            )
+            for value, people in sorted(voters.items())
+        ],
+        text=clip(max(judgements.text[row] for row in rows), 500) or None,
+        images=list(judgements.choices.candidates[item]) if judgements.choices else [image] if image else [],
+    )

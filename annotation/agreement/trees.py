@@ -1,0 +1,82 @@
+"""Questions whose answers are dependency trees."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from annotation.agreement import model
+from annotation.agreement.reading.answers import Answers
+from annotation.agreement.reading.judgements import take, take_origins, take_votes
+from annotation.agreement.subsets import Bootstrap
+from annotation.agreement.wording import count, origin_notice, some
+from annotation.errors import InputError
+from annotation.trees import Tree, parse_tree, tree_agreement
+
+TreeVote = tuple[str, str, Tree]
+
+
+def tree_question(answers: Answers, bootstrap: Bootstrap) -> model.Question:
+    """Score answers that each hold a sentence of CoNLL-U."""
+    item, annotator, label = (take(answers, name) for name in ("item", "annotator", "label"))
+    rows = [row for row in take_votes(answers)[1] if label[row]]
+    votes = []
+    for row in rows:
+        try:
+            votes.append((item[row], annotator[row], parse_tree(label[row])))
+        except InputError as error:
+            raise answers.error(row, f"the answer is not a tree ({error})", "Export the judgements again.") from None
+    origin = take_origins(answers)
+    question = score_trees(votes, bootstrap, Counter(origin[row] for row in rows))
+    return question.model_copy(update={"name": answers.name, "task": answers.task or None, "notes": answers.notes})
+
+
+def score_trees(votes: Sequence[TreeVote], bootstrap: Bootstrap, origins: Counter[str]) -> model.Question:
+    result = tree_agreement(votes, resamples=bootstrap.resamples, seed=bootstrap.seed)
+    scores = {
+        name: model.TreeScore(
+            label=score.label,
+            percent=100 * score.value,
+            percent_ci=(100 * score.ci[0], 100 * score.ci[1]) if score.ci else None,
+        )
+        for name, score in result.scores.items()
+    }
+    caveats = [notice] if (notice := origin_notice(origins)) else []
+    if result.unpaired:
+        caveats.append(f"{count(len(result.unpaired), 'sentence')} had a single tree: {some(result.unpaired, 3)}.")
+    if mismatches := result.tokenisation_mismatches:
+        caveats.append(f"Tokenisation differs in {count(len(mismatches), 'sentence')}: {some(mismatches, 3)}.")
+    verdict = "No sentence has two trees."
+    if scores:
+        heads, relations = scores["uas"].percent, scores["las"].percent
+        verdict = (
+            f"The trees agree on the head of {heads:.1f}% of words, and on head and relation for {relations:.1f}%."
+        )
+        caveats.append("Attachment scores are not corrected for chance.")
+    confused = sum(confusion.count for confusion in result.confusions)
+    return model.Question(
+        name="tree",
+        level="tree",
+        items=result.items + len(result.unpaired),
+        annotators=len({annotator for _, annotator, _ in votes}),
+        judgements=result.judgements + len(result.unpaired),
+        paired_items=result.items,
+        origins=dict(sorted(origins.items())),
+        percent_agreement=None if result.identical is None else 100 * result.identical,
+        alpha=None,
+        undefined="trees are compared by attachment scores",
+        verdict=verdict,
+        caveats=caveats,
+        confusions=[
+            model.Confusion(labels=confusion.relations, count=confusion.count, percent=100 * confusion.count / confused)
+            for confusion in result.confusions
+        ],
+        pairs=[
+            model.Pair(
+                annotators=pair.annotators,
+                overlap=pair.items,
+                percent_agreement=None,
+                coefficients={"uas": pair.uas, "las": pair.las},
+            )
+            for pair in result.pairs
+        ],
+        trees=model.Trees(scores=scores, tokenisation_mismatches=result.tokenisation_mismatches),
+    )

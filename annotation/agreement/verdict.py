@@ -1,0 +1,81 @@
+"""The verdict in plain words, and what a careful reader should know beside it."""
+
+from collections.abc import Iterator
+
+from annotation.agreement.model import Question
+from annotation.agreement.stats.alpha import Interval
+from annotation.agreement.stats.pairs import MAX_ANNOTATORS, MAX_PAIRS, Overlaps
+from annotation.agreement.wording import count, origin_notice, some
+
+RELIABLE, TENTATIVE = 0.8, 0.667  # Krippendorff's customary thresholds
+FEW_ITEMS = 30
+
+
+def verdict(question: Question) -> str:
+    alpha = question.alpha
+    if alpha is None:
+        return f"Alpha is undefined: {question.undefined}."
+    low, high = question.alpha_ci or (alpha, alpha)
+    if alpha >= RELIABLE:
+        if low >= RELIABLE:
+            return f"Reliable: alpha is above the customary {RELIABLE}."
+        return f"Probably reliable: alpha reaches the customary {RELIABLE}, but its interval goes down to {low:z.2f}."
+    if alpha >= TENTATIVE:
+        doubt = f", and its interval goes down to {low:z.2f}" if low < TENTATIVE else ""
+        return f"Fit for tentative conclusions: alpha is between {TENTATIVE} and {RELIABLE}{doubt}."
+    if high < 0:
+        return "Worse than chance: the annotators disagree systematically."
+    if high >= TENTATIVE:
+        return f"Not shown to be reliable: alpha is below {TENTATIVE}, though its interval goes up to {high:z.2f}."
+    if low <= 0:
+        return "No better than chance: the interval includes 0."
+    return f"Not reliable one judgement at a time: alpha is above chance, but below the customary {TENTATIVE}."
+
+
+def caveats(question: Question, interval: Interval | None, overlaps: Overlaps | None) -> Iterator[str]:
+    if notice := origin_notice(question.origins):
+        yield notice
+    if 0 < question.paired_items < FEW_ITEMS:
+        yield f"Only {count(question.paired_items, 'item')} had two judgements or more, so every figure is rough."
+    if question.paired_items and (single := question.items - question.paired_items):
+        yield f"{count(single, 'item')} had a single judgement, which alpha leaves out."
+    if not question.paired_items and question.annotators > 1:
+        yield "No two annotators share an item. If they should, check how items are identified (--item)."
+    yield from _labels(question)
+    if interval and interval.low == interval.high == 1:
+        yield f"With no disagreement to resample, the interval has no width; {_hidden(question.paired_items)}."
+    if interval and interval.undefined_resamples:
+        yield f"The interval leaves out {count(interval.undefined_resamples, 'resample')} that held only one label."
+    if flagged := [annotator.name for annotator in question.per_annotator if annotator.flags]:
+        yield f"Look at the work of {some(flagged)}; the table of annotators says why."
+    if overlaps and overlaps.teams > 1 and question.paired_items:
+        yield f"The annotators form {overlaps.teams} groups with no item in common, which cannot be compared."
+    if overlaps and not overlaps.complete:
+        yield f"Listed pairs are the {MAX_PAIRS:,} with most overlap, among the {MAX_ANNOTATORS:,} busiest annotators."
+    if question.best_match and question.best_match.slots and not question.best_match.shuffled:
+        yield "The candidates were not shuffled, so a shared liking for the first slot cannot be told from agreement."
+    if question.cross_check and question.cross_check.matches is False:
+        yield f"{question.cross_check.package} gives another alpha. Please report this as a bug."
+
+
+def _hidden(items: int) -> str:
+    return f"up to {1 - 0.05 ** (1 / items):.1%} of further items could still be disputed"
+
+
+def _labels(question: Question) -> Iterator[str]:
+    if question.level == "masi" or question.alpha is None or not question.labels:
+        return
+    common = max(question.labels, key=lambda label: label.judgements)
+    if common.percent >= 85:
+        yield (
+            f"The labels barely vary: {common.percent:.0f}% are {common.label!r}. Chance agreement is then high, and "
+            "a few disagreements make alpha low, so read it beside raw agreement."
+        )
+    ordinal = question.coefficients.get("alpha_ordinal")
+    if question.level == "nominal" and ordinal and ordinal.value is not None and ordinal.value > question.alpha + 0.1:
+        yield (
+            "Disagreements fall on neighbouring numbers, as they do with ratings. If these are ratings, use "
+            f"--level ordinal, which gives {ordinal.value:.3f}, or --level interval."
+        )
+    if question.level == "nominal" and common.percent < 2 and question.judgements > 100:
+        yield "Hardly any label recurs. If these are measurements or free text, nominal alpha does not suit them."

@@ -1,0 +1,41 @@
+"""Small pieces of English that notes, verdicts and pages share."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def clip(text: str, length: int = 60) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+def some(names: Iterable[str], limit: int = 5, *, quote: bool = True) -> str:
+    """A few names, and how many more there are."""
+    listed = list(names)
+    shown = [repr(clip(name)) if quote else name for name in listed[:limit]]
+    shown += [f"{len(listed) - limit:,} more"] if len(listed) > limit else []
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def natural(name: str) -> tuple[list[Any], str]:
+    """A sort key that puts ann2 before ann10."""
+    parts = re.split(r"([0-9]+)", name.casefold())
+    return [part.rjust(20, "0") if position % 2 else part for position, part in enumerate(parts)], name
+
+
+def origin_notice(origins: Mapping[str, int]) -> str | None:
+    """A sentence for every output, unless all the judgements are people's."""
+    kinds = {"simulated": "simulated", "model": "model-labelled"}
+    total = sum(origins.values())
+    parts = [
+        f"{'all' if number == total else f'{number:,} of the'} {total:,} judgements are {kinds.get(origin, origin)}"
+        for origin, number in origins.items()
+        if origin != "human" and number
+    ]
+    text = " and ".join(parts)
+    return f"{text[0].upper()}{text[1:]}, so this does not measure agreement between people." if parts else None
