@@ -22,6 +22,7 @@ from corpus_builder.release.shards import Row, write_config
 from corpus_builder.release.tables.draft import Draft, Drafts
 from corpus_builder.release.text_forms import write_text_forms
 from corpus_builder.workspace import Workspace
+from corpus_builder.workspace.downloads import get_state
 from corpus_builder.workspace.splits import store_pseudonyms
 
 
@@ -153,7 +154,7 @@ def _manifest(workspace: Workspace, gathered: Gathered, configs: dict[str, Confi
         agreement=gathered.agreement,
         funnel=funnel,
         image_licences=dict(sorted(writer.licences.items(), key=lambda item: (-item[1], item[0]))),
-        settings=public_settings(workspace.settings),
+        settings=public_settings(workspace.settings, get_state(workspace, "options", {})),
         datasheet={name: answer for name, answer in settings.datasheet if answer},
     )
     warnings = [f"{name}: {text}" for name, corpus in writer.corpora.items() for text in corpus.division.warnings]

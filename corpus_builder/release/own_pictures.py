@@ -17,6 +17,8 @@ from corpus_builder.release.shards import Row
 from corpus_builder.settings.crawl import CrawlSettings
 from corpus_builder.workspace.image_store import ImageStore
 
+_DIFFERS = Outcome("changed", "picture_differs")
+
 
 class OwnPictures:
     """Only bytes with the released SHA-256 are taken. A look-alike is never substituted."""
@@ -35,13 +37,19 @@ class OwnPictures:
                 self._names[PurePosixPath(name).stem].add(sha256)
 
     def look_in(self, folder: Path) -> None:
-        """Take the files below a folder that are named by a picture's hash, id or URL, and have its bytes."""
-        for path in (Path(parent, name) for parent, _, names in os.walk(folder) for name in names):
-            if (wanted := self._names.get(path.stem)) and path.is_file():
-                if (sha256 := file_sha256(path)) in wanted:
-                    self._paths[sha256] = path
-                else:
-                    self._failures.update(dict.fromkeys(wanted, Outcome("changed", "picture_differs")))
+        """Take the files below a folder that have a picture's bytes. Names only save hashing all of them."""
+        paths = [
+            path for parent, _, names in os.walk(folder) for name in names if (path := Path(parent, name)).is_file()
+        ]
+        lacking = {sha256 for sha256, urls in self._urls.items() if not urls} - self._paths.keys()
+        for path in sorted(paths, key=lambda path: path.stem not in self._names):
+            if path.stem not in self._names and not lacking:
+                break
+            if (sha256 := file_sha256(path)) in self._urls:
+                self._paths[sha256] = path
+                lacking.discard(sha256)
+            else:
+                self._failures.update(dict.fromkeys(self._names.get(path.stem, ()), _DIFFERS))
 
     def download(self, settings: CrawlSettings, progress: Progress) -> None:
         expected: dict[str, set[str]] = defaultdict(set)
@@ -57,7 +65,7 @@ class OwnPictures:
                     self._failures.setdefault(sha256, Outcome("missing", fetched.reason or ""))
                 self._temporary.update(wanted if fetched.temporary else ())
                 continue
-            self._failures.update(dict.fromkeys(wanted, Outcome("changed", "picture_differs")))
+            self._failures.update(dict.fromkeys(wanted, _DIFFERS))
             if (sha256 := hashlib.sha256(fetched.content).hexdigest()) in wanted:
                 self._paths[sha256] = self._store.path(self._store.put(fetched.content))
 

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 from annotation.files.tables import cell_text, open_table
 from corpus_builder.language import nfc, text_id
 from corpus_builder.release.shards import Row
+from corpus_builder.release.tables.shared import captions_id
 from corpus_builder.sources import Columns, SourceRecord, read_sentences
+from corpus_builder.sources.captions import read_captions
 
 
 class Outcome(NamedTuple):
@@ -79,3 +81,14 @@ class OwnPairs:
 
     def find(self, row: Row) -> Outcome:
         return self._found.get((row["sentence_a_id"], row["sentence_b_id"]), Outcome("missing", "no_pair"))
+
+
+class OwnCaptions:
+    """Captions are optional: a picture without them is still rebuilt."""
+
+    def __init__(self, sources: Sequence[Path]) -> None:
+        self._found = {captions_id(texts): texts for source in sources for texts in read_captions(source).values()}
+
+    def find(self, row: Row) -> Outcome:
+        captions = self._found.get(row["captions_id"]) if row["captions_id"] else []
+        return Outcome("matched", "without_captions" if captions is None else "", {"captions": captions})

@@ -46,8 +46,8 @@ def public_text(text: str | None) -> str | None:
     return text and _PRIVATE.sub(lambda m: "[e-mail removed]" if m["email"] else public_location(m[0]) or "", text)
 
 
-def public_settings(settings: Settings) -> dict[str, Any]:
-    """The settings that shaped the corpus. Those of the card itself and of the server are left out."""
+def public_settings(settings: Settings, last_crawl: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that shaped the corpus. Flags override the file, so what the last crawl really used wins."""
 
     def clean(value: Any) -> Any:
         if isinstance(value, dict):
@@ -57,6 +57,9 @@ def public_settings(settings: Settings) -> dict[str, Any]:
         return public_text(public_location(value)) if isinstance(value, str) else value
 
     shown = settings.model_dump(mode="json", exclude={"studio", "release"})
+    shown["crawl"] |= {name: value for name, value in last_crawl.items() if name in shown["crawl"]}
+    if last_crawl and last_crawl["filters"] is None:
+        shown["filters"] = "off"
     return dict(clean({**shown, "release": {"allowed_licences": settings.release.allowed_licences}}))
 
 

@@ -15,7 +15,7 @@ from corpus_builder.release.folder import SEALING_FILES, check_output, seal
 from corpus_builder.release.loading import open_split
 from corpus_builder.release.manifest import Config, Manifest, is_release, read_manifest
 from corpus_builder.release.own_pictures import OwnPictures
-from corpus_builder.release.own_text import Outcome, OwnPairs, OwnSentences
+from corpus_builder.release.own_text import Outcome, OwnCaptions, OwnPairs, OwnSentences
 from corpus_builder.release.shards import Row, write_config
 from corpus_builder.release.tables.draft import extra_cell
 from corpus_builder.release.text_forms import TEXT_FOLDER, write_text_forms
@@ -144,6 +144,8 @@ class _Standoff:
         if any(self.rows_lacking("sentence_a")):
             tables = [Path(pairs)] if pairs else _given([], "--pairs") if finders else _given(sources, "--source")
             finders["sentence_a"] = OwnPairs(self.rows_lacking("sentence_a"), tables).find
+        # --source is taken by sentences or pairs, if the release has any.
+        finders["captions"] = OwnCaptions([] if finders or not any(self.rows_lacking("captions")) else sources).find
         return finders
 
     def rebuild(self, root: Path, finders: Finders) -> list[tuple[str, str]]:
