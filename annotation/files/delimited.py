@@ -72,7 +72,7 @@ def _split_tabs(lines: Iterable[str]) -> Iterator[Record]:
     """Tab-separated files come both quoted (spreadsheets) and bare (corpora), so quoting is judged row by row."""
     source = iter(lines)
     ahead: deque[str] = deque()
-    number = 1
+    number, width = 1, 0
 
     def look_ahead(first: str) -> Iterator[str]:
         yield first
@@ -93,7 +93,8 @@ def _split_tabs(lines: Iterable[str]) -> Iterator[Record]:
             else:
                 swallowed = list(islice(ahead, reader.line_num - 1))
                 # A stray quote that a later row happens to close has swallowed whole rows.
-                if swallowed and len(cells) > 1 and all(row.count("\t") + 1 == len(cells) for row in swallowed):
+                widths = {len(cells), width or len(cells), *(row.count("\t") + 1 for row in swallowed)}
+                if swallowed and len(cells) > 1 and len(widths) == 1:
                     quoted = cells
                 else:
                     used = reader.line_num
@@ -102,3 +103,4 @@ def _split_tabs(lines: Iterable[str]) -> Iterator[Record]:
                 ahead.popleft()
         yield number, cells
         number += used
+        width = len(cells) if len(cells) > 1 else width

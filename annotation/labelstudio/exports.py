@@ -12,6 +12,8 @@ from annotation.errors import InputError
 from annotation.files.json_records import read_json_records
 from annotation.files.tables import cell_text, open_table, table_format
 
+_WHOLE_TASK_CONTROLS = ("choices", "rating", "number", "taxonomy")
+
 
 @dataclass(slots=True)
 class Annotation:
@@ -110,7 +112,8 @@ def _annotation(raw: dict[str, Any]) -> Annotation:
             continue
         kind, value = str(result.get("type", "")).lower(), result.get("value")
         control = str(result.get("from_name") or kind)
-        annotation.types[control] = kind
+        in_region = isinstance(value, dict) and not value.keys().isdisjoint(("start", "x", "points"))
+        annotation.types[control] = f"per-region {kind}" if in_region and kind in _WHOLE_TASK_CONTROLS else kind
         annotation.from_prediction |= str(result.get("origin")).startswith("prediction")
         if isinstance(value, dict):
             entered = value.get("text" if kind == "textarea" else kind or "choices", value)

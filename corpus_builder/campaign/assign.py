@@ -57,8 +57,10 @@ def assign(
         number = len(batches(workspace, task)) + 1
         planner = Planner(workspace, protocol, pool, number, role)
         _ROUNDS[role](workspace, protocol, planner, limit)
+        people.add_annotators(workspace, pool)
+        if role in ("vote", "training"):
+            people.add_to_pool(workspace, task, pool)
         if planner.loads:
-            people.add_annotators(workspace, planner.loads)
             version = current_version(workspace, protocol)
             add_batch(workspace, Batch(task, number, version, protocol.setup, protocol.config()))
         elif number == 1:

@@ -8,7 +8,6 @@ from annotation.protocols import Protocol
 from corpus_builder.campaign.tasks import raters_of, task_settings
 from corpus_builder.language import nfc
 from corpus_builder.workspace import Workspace, people
-from corpus_builder.workspace.assignments import people_of
 
 # A name is also a folder's name, on any system.
 _NAME = re.compile(r"\w([\w .@+'-]{0,62}\w)?")
@@ -43,7 +42,7 @@ def choose_pool(workspace: Workspace, task: str, names: Sequence[str] | None) ->
     """Those who share the task (as named, else as set, else as before), and those among them who have left."""
     named = spell_names(workspace, names or task_settings(workspace, task).annotators)
     known = people.annotators(workspace)
-    pool = sorted(name for name in named or people_of(workspace, task) if not known.get(name))
+    pool = sorted(name for name in named or people.pool_of(workspace, task) if not known.get(name))
     return pool, [name for name in named if known.get(name)]
 
 
@@ -73,7 +72,7 @@ def check_staffing(workspace: Workspace, protocol: Protocol, pool: Sequence[str]
         if free < (needed := raters_of(workspace, later)):
             faults.append(f"{later} needs {needed} raters who wrote neither sentence, and could be left with {free}")
             fitting.append(
-                f"\n  [tasks.{later}]\n  raters = {free}  # or list {needed - free} more people in annotators"
+                f"\n  [tasks.{later}]\n  raters = {free}  # or list {len(judges) + needed - free} people in annotators"
             )
     if faults:
         raise InputError(

@@ -77,11 +77,6 @@ def packet_sizes(workspace: Workspace, task: str, batch: int) -> list[tuple[str,
     return [(annotator, owed.get(annotator, 0), total) for annotator, total in totals]
 
 
-def people_of(workspace: Workspace, task: str) -> list[str]:
-    query = "SELECT DISTINCT annotator FROM assignments WHERE task = ? ORDER BY 1"
-    return [row[0] for row in workspace._db.execute(query, (task,))]
-
-
 def loads(workspace: Workspace, task: str, role: str) -> Counter[str]:
     query = "SELECT annotator, count(*) FROM assignments WHERE task = ? AND role = ? AND void IS NULL GROUP BY 1"
     return Counter(dict(workspace._db.execute(query, (task, role)).fetchall()))

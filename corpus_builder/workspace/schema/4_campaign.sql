@@ -3,6 +3,13 @@ CREATE TABLE annotators (
     left_reason TEXT  -- why the person gets no more work
 );
 
+-- Who has been named for a task's votes or training.
+CREATE TABLE pools (
+    task      TEXT NOT NULL,
+    annotator TEXT NOT NULL,
+    PRIMARY KEY (task, annotator)
+);
+
 -- Sentence pairs from `add-pairs`, a row for each input row.
 CREATE TABLE pairs (
     position   INTEGER PRIMARY KEY,

@@ -1,0 +1,109 @@
+import json
+import random
+import shutil
+import sqlite3
+import subprocess
+import time
+from contextlib import closing
+
+import pytest
+from PIL import Image
+
+from corpus_builder.campaign.simulation import simulate_answers
+from corpus_builder.workspace import Workspace
+from tests.support.campaigns import add_ready_sentences, ranked
+from tests.support.commands import argv, cli
+
+
+def export(root, output, *more, expect=0):
+    return cli(
+        "export-labelstudio", "-w", root, "--annotators", "ann1, Łucja", "--output", output, *more, expect=expect
+    )
+
+
+def stamps(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
+
+
+def test_the_folder_layout_and_that_nothing_is_rewritten(workspace, tmp_path):
+    add_ready_sentences(workspace, 3)
+    out = tmp_path / "out"
+    export(workspace.root, out)
+    for task in json.loads((out / "Łucja/best-match-001/tasks.json").read_text(encoding="utf-8")):
+        assert {"task", "item_id", "annotator", "assignment_id", "sentence"} <= set(task["data"])
+        for option in task["data"]["options"][:-1]:
+            assert f"/data/local-files/?d=images/{option['value']}.jpg" in json.dumps(task)
+            assert Image.open(out / "images" / f"{option['value']}.jpg").format == "JPEG"
+    before = stamps(out)
+    assert "nothing new" in export(workspace.root, out).out
+    assert stamps(out) == before
+    add_ready_sentences(workspace, 1)
+    export(workspace.root, out, "--images", "https://pictures.example/set")
+    assert stamps(out).items() > before.items()
+    (new,) = json.loads((out / "ann1/best-match-002/tasks.json").read_text(encoding="utf-8"))
+    assert "https://pictures.example/set/" in json.dumps(new)
+
+
+def test_another_workspaces_folder_is_refused(workspace, tmp_path):
+    add_ready_sentences(workspace, 1)
+    export(workspace.root, tmp_path / "out")
+    with Workspace(tmp_path / "other", create=True) as other:
+        add_ready_sentences(other, 1, candidates=3)
+    assert "another workspace's tasks" in export(other.root, tmp_path / "out", expect=2).err
+
+
+def test_no_destination_assigns_nothing(workspace):
+    add_ready_sentences(workspace, 1)
+    assert "--output DIR" in cli("export-labelstudio", "-w", workspace.root, "--annotators", "a,b", expect=2).err
+    assert cli("status", "-w", workspace.root, "--json").json["tasks"] == []
+
+
+def test_simulated_answers_stay_marked_whoever_imports_them(workspace, tmp_path):
+    add_ready_sentences(workspace, 2)
+    export(workspace.root, tmp_path / "out")
+    simulate_answers(tmp_path / "out", tmp_path / "answers", ranked)
+    cli("import-labelstudio", "-w", workspace.root, tmp_path / "answers")
+    cli("table", "judgements", "-w", workspace.root, "--output", tmp_path / "votes.jsonl")
+    lines = (tmp_path / "votes.jsonl").read_text(encoding="utf-8").splitlines()
+    assert [json.loads(line)["origin"] for line in lines] == ["simulated"] * 4
+
+
+@pytest.mark.parametrize("name", ["sentences", "candidates", "pairs", "images", "assignments", "decisions", "flags"])
+def test_each_table_is_written_in_each_format(workspace, tmp_path, name):
+    add_ready_sentences(workspace, 2)
+    export(workspace.root, tmp_path / "out")
+    rows = {"sentences": 2, "candidates": 10, "assignments": 4, "decisions": 2}.get(name, 0)
+    for suffix in ("csv", "jsonl", "parquet"):
+        assert cli("table", name, "-w", workspace.root, "--output", tmp_path / f"t.{suffix}").out.startswith(
+            f"{rows} rows"
+        )
+
+
+def judgement_count(root):
+    with closing(sqlite3.connect(root / "corpus.sqlite")) as db:
+        return db.execute("SELECT count(*) FROM judgements").fetchone()[0]
+
+
+def test_a_killed_import_ends_like_an_undisturbed_one(workspace, tmp_path):
+    add_ready_sentences(workspace, 2500, pictures=11)
+    export(workspace.root, tmp_path / "out")
+    rng = random.Random(0)
+    simulate_answers(tmp_path / "out", tmp_path / "answers", lambda data: ranked(data) if rng.random() < 0.9 else None)
+    workspace.close()
+    killed = shutil.copytree(workspace.root, tmp_path / "killed")
+    counts = []
+    for threshold in (1, 2000):
+        with subprocess.Popen(argv("import-labelstudio", "-w", killed, tmp_path / "answers")) as process:
+            while process.poll() is None and judgement_count(killed) < threshold:
+                time.sleep(0.005)
+            time.sleep(rng.uniform(0, 0.03))
+            process.kill()
+        counts.append(judgement_count(killed))
+    assert 0 < counts[0] < 5000
+    tables = []
+    for root in (workspace.root, killed):
+        cli("import-labelstudio", "-w", root, tmp_path / "answers")
+        for name, *flags in (["judgements", "--history"], ["assignments"]):
+            cli("table", name, *flags, "-w", root, "--output", tmp_path / "table.csv")
+            tables.append((tmp_path / "table.csv").read_bytes())
+    assert tables[:2] == tables[2:]

@@ -1,0 +1,138 @@
+import csv
+import gzip
+import io
+import json
+
+import openpyxl
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from annotation.errors import InputError
+from annotation.files.tables import cell_text, open_table
+from annotation.files.text import read_lines
+from annotation.files.writers import write_table
+
+ROWS = [["name", "caption", "score"], ["żółw", 'A "slow", old one; really', "3,5"], ["Bär", "two\nlines", "NA"]]
+
+
+def delimited(rows=ROWS, separator=",", end="\n"):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator=end).writerows(rows)
+    return text.getvalue()
+
+
+def objects():
+    return [dict(zip(ROWS[0], row, strict=True)) for row in ROWS[1:]]
+
+
+def cells(path, **options):
+    table = open_table(path, **options)
+    return [table.columns, *([cell_text(cell) for cell in row] for _, row in table.records())]
+
+
+SAVED = {
+    "plain": delimited().encode(),
+    "bom-crlf": delimited(end="\r\n").encode("utf-8-sig"),
+    "utf-16 tabs": delimited(separator="\t", end="\r\n").encode("utf-16"),
+    "utf-16 without mark": delimited().encode("utf-16-be"),
+    "semicolons": delimited(separator=";").encode(),
+    "pipes": delimited(separator="|").encode(),
+    "excel hint": ("sep=;\n" + delimited(separator=";")).encode(),
+    "gzip": gzip.compress(delimited().encode()),
+    "title": ("Animals, second try\n\n" + delimited()).encode(),
+    "padded title": ("Animals;;\n;;\n" + delimited(separator=";")).encode(),
+    "blank rows": delimited([ROWS[0], [], ROWS[1], ["", "", ""], ROWS[2], []]).encode(),
+    "margins": delimited([["", *row, ""] for row in ROWS]).encode(),
+    "joined with cat": (delimited(ROWS[:2]) + "\ufeff" + delimited(ROWS[::2])).encode(),
+    "json lines": "\r\n\r\n".join(map(json.dumps, objects())).encode("utf-8-sig"),
+    "json list": json.dumps(objects(), indent=2).encode("utf-16"),
+    "wrapped json": json.dumps({"version": 1, "rows": objects()}, indent=2).encode(),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, form):
+    (tmp_path / "table.csv").write_bytes(SAVED[form])
+    assert cells(tmp_path / "table.csv", expect=["caption"]) == ROWS
+
+
+def test_a_workbook_with_a_cover_sheet_and_a_title(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet("data")
+    for row in [["Animals"], [], *ROWS]:
+        sheet.append(row)
+    book.save(tmp_path / "table.xlsx")
+    assert cells(tmp_path / "table.xlsx", expect=["caption"]) == ROWS
+
+
+def test_bare_quotes_in_a_tab_separated_corpus_swallow_nothing(tmp_path):
+    rows = [["id", "text"], ["1", '"Stop, he said'], ["2", '"Go" was the reply'], ["3", '"Open'], ["4", 'six inches"']]
+    (tmp_path / "t.tsv").write_text("".join("\t".join(row) + "\n" for row in rows), encoding="utf-8")
+    assert cells(tmp_path / "t.tsv") == rows
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a,b\n1,2\nBär,3\n".encode("cp1252"), "line 3: the text is not UTF-8"),
+        (b'a,b\n1,2\n3,"open\n4,5\n', "line 3: the quotation marks"),
+        (b"a,b\n1,2\n3,4,5\n6,7\n", "line 3: the row has more cells"),
+        (b"a,a\n1,2\n", "two columns are headed 'a'"),
+        (b'{"a": 1}\n{"a": \n', "line 2, column"),
+        (b'[{"a": 1}, 2]', "record 2: this is not a JSON object"),
+        (b"[" * 5000, "nested more than"),
+        (gzip.compress(b"a,b\n" + b"1,2\n" * 50)[:-9], "cut short"),
+        (b"PAR1 and then nothing", "Parquet file is damaged"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary file"),
+        (b"\n\n", "empty"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_file_names_itself_the_place_and_the_cause(tmp_path, content, message):
+    (tmp_path / "bad.csv").write_bytes(content)
+    with pytest.raises(InputError, match=rf"bad\.csv.*{message}"):
+        cells(tmp_path / "bad.csv")
+
+
+def test_columns_are_found_whatever_their_case(tmp_path):
+    (tmp_path / "t.csv").write_text("Image URL,CAPTION\nu,c\n", encoding="utf-8")
+    table = open_table(tmp_path / "t.csv")
+    assert (table.require("image_url"), table.find("text", "caption"), table.find("path")) == (
+        "Image URL",
+        "CAPTION",
+        None,
+    )
+    with pytest.raises(InputError, match="--label"):
+        table.require("label", flag="--label")
+
+
+@pytest.mark.parametrize(
+    ("content", "lines"),
+    [
+        (b"a\r\n\r\nb", ["a", "", "b"]),
+        (b"a\rb\r", ["a", "b"]),
+        ("a\rb\u2028c\x0cd\ne\n".encode(), ["a\rb\u2028c\x0cd", "e"]),
+    ],
+)
+def test_only_real_line_ends_split_lines(tmp_path, content, lines):
+    (tmp_path / "t.txt").write_bytes(content)
+    assert list(read_lines(tmp_path / "t.txt")) == lines
+
+
+@given(st.lists(st.tuples(*[st.from_regex(r'[aż][ab ,;"\n|]{0,6}b', fullmatch=True)] * 3), min_size=1, max_size=5))
+def test_written_tables_read_back(tmp_path_factory, rows):
+    folder = tmp_path_factory.mktemp("tables")
+    for suffix in ("csv", "tsv", "jsonl", "parquet"):
+        write_table(folder / f"t.{suffix}", dict.fromkeys("xyz", str), rows)
+        assert cells(folder / f"t.{suffix}", expect="xyz") == [list("xyz"), *map(list, rows)]
+
+
+def test_formulas_stay_text_in_a_spreadsheet_and_unchanged_elsewhere(tmp_path):
+    rows = [["=1+1"], ["@cmd"], ["-2.5"], ["-lrb- a"]]
+    for name in ("t.csv", "t.parquet"):
+        write_table(tmp_path / name, {"text": str}, rows)
+    assert list(read_lines(tmp_path / "t.csv"))[1:] == ["'=1+1", "'@cmd", "-2.5", "'-lrb- a"]
+    assert pq.read_table(tmp_path / "t.parquet")["text"].to_pylist() == [row[0] for row in rows]

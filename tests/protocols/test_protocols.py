@@ -1,0 +1,92 @@
+from itertools import permutations
+from xml.etree import ElementTree
+
+import pytest
+
+from annotation.errors import InputError
+from annotation.protocols import InvalidAnswer, Question
+from annotation.protocols.classify import Classify
+from annotation.protocols.describe import Describe
+from annotation.protocols.registry import BUILT_IN, protocol_class
+from annotation.protocols.roles import ROLES, mark_role, role_of
+from annotation.protocols.taxonomy import class_paths, outline, read_taxonomy
+from corpus_builder.linguistics.wordnet import WordNet, check_taxonomy, derive_taxonomy
+
+
+@pytest.mark.parametrize("task", BUILT_IN)
+def test_label_studios_own_parser_finds_a_control_for_each_question(task):
+    from label_studio_sdk.label_interface import LabelInterface
+
+    protocol = protocol_class(task)()
+    interface = LabelInterface(protocol.config())
+    assert {question.name for question in protocol.questions} <= {control.name for control in interface.controls}
+    assert protocol.guidelines.startswith("# ")
+
+
+@pytest.mark.parametrize(("answers", "label"), [("aab", "a"), ("abc", None), ("aabb", None), ("aabc", "a")])
+def test_a_majority_does_not_depend_on_order(answers, label):
+    assert {Question("q").decide(order) for order in permutations(answers)} == {label}
+
+
+def test_a_role_is_read_back_from_its_id():
+    assert all(role_of(mark_role(f"{n:016x}", role)) == role for n in range(16) for role in ROLES)
+    assert role_of("from-elsewhere") == "vote"
+
+
+@pytest.mark.parametrize(
+    ("language", "texts", "problems"),
+    [
+        ("en", ["Dr. Green feeds a dog.", "A dog eats. It is brown."], [[], ["several sentences"]]),
+        ("pl", ["Pies je np. kość.", "pies je np kość"], [[], ["doublet", "missing punctuation"]]),
+        ("de", ["Am 3. Mai ruft er „Hallo!“", ""], [[], ["empty"]]),
+    ],
+)
+def test_description_problems(language, texts, problems):
+    assert Describe({"language": language}).problems([{"description": text} for text in texts]) == problems
+
+
+def test_the_default_taxonomy_has_the_papers_counts():
+    taxonomy = read_taxonomy()
+    assert [len(classes) for classes in taxonomy.values()] == [24, 6, 2]
+    assert [len({name for below in classes.values() for name in below}) for classes in taxonomy.values()] == [8, 41, 16]
+
+
+@pytest.mark.parametrize("values", [{}, {"event": [["dog"]]}, {"event": [[]]}])
+def test_each_group_needs_one_of_its_own_classes(values):
+    with pytest.raises(InvalidAnswer):
+        Classify().parse({"entity": [["food"]], "outside_inside": [["inside"]], **values}, {})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# mine\nTiere\n  Bär & <Co>\n    $junior\n  Fuchs\n",
+        "Tiere:\r\n- Bär & <Co>:\r\n\t- $junior\r\n\r\n- Fuchs\r\n",
+        "Tiere/Bär & <Co>/$junior\ntiere / Fuchs\n",
+    ],
+)
+def test_a_users_taxonomy_stays_text_in_the_config(tmp_path, text):
+    (tmp_path / "classes.txt").write_bytes(text.encode("utf-16"))
+    protocol = Classify(Classify.prepare({"taxonomy": "classes.txt"}, tmp_path, "de"))
+    shown = [choice.get("value") for choice in ElementTree.fromstring(protocol.config()).iter("Choice")]
+    assert shown == ["Bär & <Co>", "＄junior", "Fuchs"]
+    assert protocol.parse({"tiere": [shown[:2]]}, {}) == {"tiere": ["Tiere/Bär & <Co>", "Tiere/Bär & <Co>/$junior"]}
+
+
+def test_a_taxonomy_without_groups_is_refused(tmp_path):
+    (tmp_path / "flat.txt").write_text("dog\ncat\n", encoding="utf-8")
+    with pytest.raises(InputError, match="the group 'dog' has no classes"):
+        read_taxonomy(tmp_path / "flat.txt")
+
+
+def test_a_hierarchy_is_derived_from_wordnet_and_checked_against_it():
+    try:
+        wordnet = WordNet()
+    except InputError:
+        pytest.skip("needs WordNet (Debian: wordnet-base)")
+    flat = {"Entity": {name: {} for name in ("poodle", "vehicle", "animal", "dog", "kayak")}}
+    derived = derive_taxonomy(flat, wordnet)
+    assert outline(derived) == "Entity\n  vehicle\n    kayak\n  animal\n    dog\n      poodle\n"
+    assert list(check_taxonomy(derived, wordnet)) == []
+    wrong = {"Entity": {"vehicle": {"poodle": {}, "zzyx": {}}}}
+    assert [doubt.path for doubt in check_taxonomy(wrong, wordnet)] == list(class_paths(wrong))[2:]

@@ -1,0 +1,83 @@
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from annotation.errors import InputError, UnfinishedError
+from corpus_builder.campaign.status import status
+from corpus_builder.settings import Settings
+from corpus_builder.workspace import Workspace, database
+from tests.support.campaigns import add_ready_sentences, judge, ranked
+
+
+def test_a_new_workspace_writes_every_default(workspace):
+    assert workspace.settings == Settings()
+    assert "raters = 6" in (workspace.root / "corpus.toml").read_text(encoding="utf-8")
+
+
+def test_a_workspace_can_be_moved(workspace, tmp_path):
+    add_ready_sentences(workspace, 3)
+    judge(workspace, "best-match", ["ann1", "ann2"], ranked)
+    before = status(workspace)
+    workspace.close()
+    with Workspace(shutil.move(workspace.root, tmp_path / "gdzie indziej")) as moved:
+        assert status(moved) == before
+
+
+def test_a_newer_format_is_refused(workspace):
+    workspace._db.execute(f"PRAGMA user_version = {database.FORMAT_VERSION + 1}")
+    with pytest.raises(InputError, match=r"newer .* Upgrade corpus-builder"):
+        Workspace(workspace.root)
+
+
+def test_a_failed_migration_changes_nothing(workspace, monkeypatch):
+    def migrate(db):
+        db.execute("DROP TABLE pairs")
+        raise KeyboardInterrupt
+
+    monkeypatch.setitem(database.MIGRATIONS, database.FORMAT_VERSION, migrate)
+    monkeypatch.setattr(database, "FORMAT_VERSION", database.FORMAT_VERSION + 1)
+    with pytest.raises(KeyboardInterrupt):
+        Workspace(workspace.root)
+    assert workspace._db.execute("SELECT count(*) FROM pairs").fetchone()[0] == 0
+
+
+def test_other_folders_and_databases_are_left_alone(tmp_path):
+    with pytest.raises(InputError, match="no workspace here"):
+        Workspace(tmp_path)
+    assert list(tmp_path.iterdir()) == []
+    with closing(sqlite3.connect(tmp_path / "corpus.sqlite")) as db:
+        db.execute("CREATE TABLE mine (x)")
+    with pytest.raises(InputError, match="another program"):
+        Workspace(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[crawl]\ntpo = 3\n", "no setting 'crawl.tpo'"),
+        ("[crawl]\ntop = 0\n", "crawl.top cannot be 0"),
+        ("language = en\n", "not valid TOML .*line 1"),
+        ("[tasks.relatednes]\nraters = 3\n", "Did you mean 'relatedness'"),
+    ],
+)
+def test_bad_settings_name_the_file_and_the_setting(workspace, text, message):
+    (workspace.root / "corpus.toml").write_text(text, encoding="utf-8")
+    with pytest.raises(InputError, match=rf"corpus\.toml.*{message}"), Workspace(workspace.root) as opened:
+        status(opened)
+
+
+def test_changing_a_setting_keeps_comments_and_windows_encodings_open(workspace):
+    (workspace.root / "corpus.toml").write_bytes('# moje uwagi\r\nlanguage = "pl"\r\n'.encode("utf-16"))
+    workspace.configure({"crawl.top": 3})
+    with pytest.raises(InputError):
+        workspace.configure({"crawl.top": -1})
+    with Workspace(workspace.root) as again:
+        assert (again.settings.language, again.settings.crawl.top) == ("pl", 3)
+    assert "# moje uwagi" in (workspace.root / "corpus.toml").read_text(encoding="utf-8")
+
+
+def test_one_process_at_a_time_holds_a_lock(workspace):
+    with workspace.lock("crawl"), workspace.lock("export"), pytest.raises(UnfinishedError, match="another crawl"):
+        workspace.lock("crawl").__enter__()
