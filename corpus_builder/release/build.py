@@ -139,6 +139,7 @@ def _manifest(workspace: Workspace, gathered: Gathered, configs: dict[str, Confi
     funnel = dict(gathered.funnel)
     for name, config in configs.items():
         if name != "votes":
+            funnel[f"{name}: items"] = sum(config.sizes().values()) + sum(config.withheld.values())
             funnel |= {f"{name}: withheld, {reason}": count for reason, count in config.withheld.items()}
             funnel[f"{name}: released"] = sum(config.sizes().values())
     manifest = Manifest(

@@ -28,9 +28,11 @@ class Column(BaseModel):
     name: str
     type: Kind
     description: str
-    restricted: bool = Field(False, description="Holds other people's text or pictures: a stand-off release omits it.")
-    key: Key | None = Field(None, description="What the column tells the leakage check.")
-    source_column: str | None = Field(None, description="For an extra column, its name in the source file.")
+    restricted: bool = Field(
+        default=False, description="Holds other people's text or pictures: a stand-off release omits it."
+    )
+    key: Key | None = Field(default=None, description="What the column tells the leakage check.")
+    source_column: str | None = Field(default=None, description="For an extra column, its name in the source file.")
 
 
 def arrow_schema(columns: Sequence[Column]) -> pa.Schema:

@@ -30,6 +30,9 @@ def check_output(output: str | Path) -> Path:
         if foreign := [name for name in files_in(path) if name not in listed and name != CHECKSUM_FILE]:
             cause = f"replacing this release would delete {foreign[0]}, which {CHECKSUM_FILE} does not list"
             raise InputError(cause, file=path, fix="Move your own files out, or name another folder with --output.")
+        if (path / CARD_FILE).exists() and file_sha256(path / CARD_FILE) != listed[CARD_FILE]:
+            fix = "Put your text in [release] and [release.datasheet] of corpus.toml, then delete this file."
+            raise InputError("the card was edited, and would be replaced", file=path / CARD_FILE, fix=fix)
     elif any(entry.is_dir() for entry in path.iterdir()) or files_in(path):
         raise InputError("this folder is not empty and is not a release, so it is left alone", file=path, fix=other)
     return path

@@ -6,14 +6,13 @@ from annotation.agreement import render_json, render_markdown
 from annotation.errors import InputError
 from annotation.protocols import Protocol
 from corpus_builder.campaign.agreement import agreement_html, agreement_report
-from corpus_builder.campaign.guidelines import guideline_versions
 from corpus_builder.campaign.tasks import load_protocol, started_tasks
 from corpus_builder.progress import Progress
+from corpus_builder.release.guidelines import public_guidelines
 from corpus_builder.release.manifest import Task
-from corpus_builder.release.privacy import pseudonyms, public_text, without_names
+from corpus_builder.release.privacy import pseudonyms
 from corpus_builder.release.tables import aide, mmss, pairs, tasks, votes
 from corpus_builder.release.tables.draft import Draft, Drafts
-from corpus_builder.sources import clean_text
 from corpus_builder.workspace import Workspace
 from corpus_builder.workspace.funnel import crawl_funnel
 from corpus_builder.workspace.pairs import count_pairs
@@ -54,7 +53,7 @@ def gather(drafts: Drafts, corpus: str | None, *, standoff: bool, progress: Prog
         documents = {
             "agreement.json": render_json(report),
             "agreement.html": agreement_html(workspace, report, pictures=False),
-            **_guidelines(drafts, protocols, names, standoff=standoff),
+            **public_guidelines(workspace, protocols, names, standoff=standoff),
         }
         main = next(table for name in (*_FIRST, *drafts.tables) if (table := drafts.tables.get(name)) and table.count)
         tables = [main, *(table for table in drafts.tables.values() if table is not main)]
@@ -93,29 +92,6 @@ def _require_rows(drafts: Drafts, corpus: str | None) -> None:
     if {"licence", "takedown"} & set(reasons):
         fix = "Check release.allowed_licences and release.takedown in corpus.toml."
     raise InputError(cause, file=drafts.workspace.root, fix=fix)
-
-
-def _guidelines(drafts: Drafts, protocols: list[Protocol], names: dict[str, str], *, standoff: bool) -> dict[str, str]:
-    documents = {}
-    for protocol in protocols:
-        for version, text in guideline_versions(drafts.workspace, protocol.name):
-            if text != protocol.guidelines:
-                text = _without_quotes(text, drafts) if standoff else text
-                text = without_names(public_text(text) or "", names, protocol.guidelines)
-            documents[f"guidelines/{tasks.file_name(protocol.name)}-v{version}.md"] = text
-    return documents
-
-
-def _without_quotes(text: str, drafts: Drafts) -> str:
-    """Guidelines often give items of the corpus as examples."""
-    language = drafts.workspace.settings.language
-    for table in drafts.tables.values():
-        columns = [c.name for c in table.columns if c.restricted and c.type == "string" and not c.source_column]
-        for _, row in table if columns else ():
-            for given in filter(None, map(row.get, columns)):
-                for quote in (given, clean_text(given, language)):
-                    text = text.replace(quote, f"[text of item {row['id']}]") if quote.count(" ") > 1 else text
-    return text
 
 
 def _funnel(workspace: Workspace, drafts: Drafts) -> dict[str, int]:

@@ -103,10 +103,11 @@ class Split:
         return row
 
 
-@dataclass(frozen=True)
+@dataclass
 class _ShardReader:
     root: Path
     shards: list[Shard]
+    _last: tuple[int, list[str], pa.Table] | None = None  # the row group last indexed, for rows asked for in order
 
     def __len__(self) -> int:
         return sum(shard.rows for shard in self.shards)
@@ -120,10 +121,13 @@ class _ShardReader:
     def row(self, index: int, columns: list[str]) -> dict[str, Any]:
         groups, starts = self._groups
         position = bisect_right(starts, index) - 1
-        shard, group = groups[position]
-        with self._open(shard) as file:
-            table = file.read_row_group(group, columns, use_threads=False).select(columns)
-        return dict(table.slice(index - starts[position], 1).to_pylist()[0])
+        last = self._last
+        if last is None or last[:2] != (position, columns):
+            shard, group = groups[position]
+            with self._open(shard) as file:
+                table = file.read_row_group(group, columns, use_threads=False).select(columns)
+            last = self._last = position, columns, table
+        return dict(last[2].slice(index - starts[position], 1).to_pylist()[0])
 
     @cached_property
     def _groups(self) -> tuple[list[tuple[Shard, int]], list[int]]:

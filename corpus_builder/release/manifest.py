@@ -48,10 +48,12 @@ class Config(BaseModel):
     description: str
     columns: list[Column] = Field(description="The columns of the full form; see each one's `restricted`.")
     splits: dict[Literal["train", "dev", "test"], list[Shard]]
-    method: Literal["grouped", "random", "test"] | None = Field(None, description="Null for a table that is not split.")
+    method: Literal["grouped", "random", "test"] | None = Field(
+        default=None, description="Null for a table that is not split."
+    )
     seed: int | None = None
     leakage: Leakage | None = None
-    withheld: dict[str, int] = Field({}, description="Items that were judged and are not released, by reason.")
+    withheld: dict[str, int] = Field(default={}, description="Items that were judged and are not released, by reason.")
 
     def sizes(self) -> dict[str, int]:
         """Rows in each split."""
@@ -89,11 +91,13 @@ class Manifest(BaseModel):
     default_config: str
     configs: dict[Annotated[str, Field(pattern=r"^\w[\w-]*$")], Config]
     tasks: dict[str, Task] = {}
-    agreement: str = Field("", description="A summary of agreement.json, in Markdown.")
-    funnel: dict[str, int] = Field({}, description="Counts from the input to the release, in order.")
-    image_licences: dict[str, int] = Field({}, description="Released samples by the licence of their picture.")
-    settings: dict[str, Any] = Field({}, description="The workspace's settings, less names, addresses and paths.")
-    datasheet: dict[str, str] = Field({}, description="The authors' answers.")
+    agreement: str = Field(default="", description="A summary of agreement.json, in Markdown.")
+    funnel: dict[str, int] = Field(default={}, description="Counts from the input to the release, in order.")
+    image_licences: dict[str, int] = Field(default={}, description="Released samples by the licence of their picture.")
+    settings: dict[str, Any] = Field(
+        default={}, description="The workspace's settings, less names, addresses and paths."
+    )
+    datasheet: dict[str, str] = Field(default={}, description="The authors' answers.")
     warnings: list[str] = []
 
     def config_name(self, name: str | None, directory: Path) -> str:

@@ -1,7 +1,9 @@
 """Splitting a workspace's tables, in keeping with its earlier releases."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 from annotation.errors import InputError
 from corpus_builder.release.groups import Sample, sample_of
@@ -36,7 +38,8 @@ def split_tables(
 
     def pictures(wanted: set[str]) -> Iterator[tuple[str, bytes]]:
         for sha256 in wanted:
-            if workspace.images.path(sha256).exists():  # one that was taken down may have been deleted
+            # One that was taken down may be gone. If it is to be released, the writer will say so.
+            with suppress(InputError):
                 yield sha256, stored_bytes(workspace.images, sha256)
 
     corpora: dict[str, SplitCorpus] = {}
@@ -68,11 +71,10 @@ def _samples(tables: Iterable[Draft]) -> dict[str, list[Sample]]:
 def _plan(workspace: Workspace, name: str, total: int, settings: ReleaseSettings, *, resplit: bool) -> Plan:
     """What was asked for, and else what was done before."""
     given = {"method": settings.split_method, "seed": settings.seed, "dev": settings.dev, "test": settings.test}
-    asked = {option: value for option, value in given.items() if value is not None}
+    asked: dict[str, Any] = {option: value for option, value in given.items() if value is not None}
     stored = None if resplit else stored_plan(workspace, name)
     if stored is None:
-        plan = Plan(settings.split_method or "grouped", workspace.settings.seed)
-        plan = replace(plan, **asked)  # type: ignore[arg-type]
+        plan = replace(Plan(seed=workspace.settings.seed), **asked)
         if plan.method == "test" and (plan.dev or plan.test is not None):
             raise InputError("the split method `test` puts every sample in test", fix="Leave out --dev and --test.")
         check_sizes(name, total, plan.dev, plan.test)

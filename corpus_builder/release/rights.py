@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
+from annotation.files.tables import fold
 from corpus_builder.release.privacy import is_web
 from corpus_builder.workspace import Workspace
 from corpus_builder.workspace.provenance import images_from
@@ -43,22 +44,23 @@ class Rights:
         self._withdrawn = withdrawn_images(workspace)
         self._allowed = settings.allowed_licences
 
-    def objection(self, row: Mapping[str, Any]) -> str | None:
-        """The reason not to release a row, if there is one."""
+    def objection(self, row: Mapping[str, Any], extra: Mapping[str, Any]) -> str | None:
+        """The reason not to release a row with these extra columns of its source, if there is one."""
         if row.get("image_sha256") in self._withdrawn:
             return "withdrawn"
-        if self._listed and not self._listed.isdisjoint(_names(row)):
+        if self._listed and not self._listed.isdisjoint(_names(row, extra)):
             return "takedown"
         if "image_licence" in row and not licence_allowed(row["image_licence"], self._allowed):
             return "licence"
         return None
 
 
-def _names(row: Mapping[str, Any]) -> list[str]:
+def _names(row: Mapping[str, Any], extra: Mapping[str, Any]) -> list[str]:
     """Everything by which a takedown can name a row. A host covers its subdomains."""
-    urls = [url for name in ("image_url", "image_page_url") if (url := row.get(name))]
-    names = [*urls, *(row.get(name) or "" for name in ("id", "sentence_id", "image_id", "image_sha256"))]
-    for url in filter(is_web, urls):
+    columns = ("id", "sentence_id", "image_id", "image_sha256", "image_url", "image_page_url")
+    names = [row.get(name) or "" for name in columns]
+    names += [str(cell) for name, cell in extra.items() if fold(name) in ("id", "pairid", "url")]
+    for url in list(filter(is_web, names)):
         try:
             labels = (urlsplit(url).hostname or "").split(".")
         except ValueError:

@@ -49,6 +49,8 @@ def verify(directory: str | Path, *, progress: Progress = SILENT) -> Verificatio
             result.rows += sum(manifest.configs[name].sizes().values())
             if manifest.configs[name].method:
                 result.problems += _check_rows(root, manifest, name, result, progress)
+        if result.ok:
+            result.problems += _check_tables_agree(root, manifest)
     except InputError as error:
         result.problems.append(str(error))
     return result
@@ -118,3 +120,15 @@ def _check_rows(root: Path, manifest: Manifest, name: str, result: Verification,
     leakage = result.leakage[name] = measure_leakage(groups.tolist(), splits)
     if leakage.leaking_groups and config.method != "random":
         yield f"{name}: leakage: {leakage.leaked_samples:,} dev and test samples are tied to another split"
+
+
+def _check_tables_agree(root: Path, manifest: Manifest) -> Iterator[str]:
+    """What is said of a picture or a sentence lies in that one's split, whichever table says it."""
+    for owner, link in (("images", "image_id"), ("mmss", "sentence_id")):
+        linked = {name: link for name, config in manifest.configs.items() if link in (c.name for c in config.columns)}
+        homes: dict[str, str] = {}
+        for name, column in ({owner: "id"} | linked if linked and owner in manifest.configs else linked).items():
+            for split in manifest.configs[name].splits:
+                ids = filter(None, load(root, split, config=name).column(column))
+                if strays := [id for id in ids if homes.setdefault(id, split) != split]:
+                    yield f"{name}/{split}: leakage: another table has {strays[0]} in {homes[strays[0]]}"

@@ -11,39 +11,51 @@ from corpus_builder.settings.base import Section
 class Datasheet(Section):
     """What only the authors can tell. The card shows an empty answer as open."""
 
-    motivation: str = Field("", description="Why was the corpus made, by whom, and who paid for it?")
-    sources: str = Field("", description="Where does the text come from, and on what terms?")
-    language_variety: str = Field("", description="Which variety, genre and period of the language is it?")
-    annotators: str = Field("", description="How were annotators recruited, trained and paid, and who are they?")
-    sensitive_content: str = Field("", description="Does it hold personal, offensive or confidential material?")
-    uses: str = Field("", description="What is it meant for, and what should it not be used for?")
-    maintenance: str = Field("", description="Who maintains it, and where can an owner ask for a takedown?")
+    motivation: str = Field(default="", description="Why was the corpus made, by whom, and who paid for it?")
+    sources: str = Field(default="", description="Where does the text come from, and on what terms?")
+    language_variety: str = Field(default="", description="Which variety, genre and period of the language is it?")
+    annotators: str = Field(
+        default="", description="How were annotators recruited, trained and paid, and who are they?"
+    )
+    sensitive_content: str = Field(default="", description="Does it hold personal, offensive or confidential material?")
+    uses: str = Field(default="", description="What is it meant for, and what should it not be used for?")
+    maintenance: str = Field(default="", description="Who maintains it, and where can an owner ask for a takedown?")
 
 
 class ReleaseSettings(Section):
     """Splits, licences and the dataset card."""
 
     dev: int | None = Field(
-        None, ge=0, lt=2**63, description="Samples in dev. Unset: the paper's 2,000, or a tenth of a smaller corpus."
+        default=None,
+        ge=0,
+        lt=2**63,
+        description="Samples in dev. Unset: the paper's 2,000, or a tenth of a smaller corpus.",
     )
-    test: int | None = Field(None, ge=0, lt=2**63, description="Samples in test. Unset: as for dev.")
-    seed: int | None = Field(None, ge=0, lt=2**63, description="Seeds the split. Unset: the workspace's seed.")
+    test: int | None = Field(default=None, ge=0, lt=2**63, description="Samples in test. Unset: as for dev.")
+    seed: int | None = Field(default=None, ge=0, lt=2**63, description="Seeds the split. Unset: the workspace's seed.")
     split_method: Literal["grouped", "random", "test"] | None = Field(
-        None, description="grouped (if unset): no leakage. random: as in the MMSS paper. test: an evaluation set."
+        default=None,
+        description="grouped (if unset): no leakage. random: as in the MMSS paper. test: an evaluation set.",
     )
     allowed_licences: list[str] = Field(
-        [], description='Release only pictures under these licences, such as ["CC0", "CC BY"]. Empty: any licence.'
+        default=[],
+        description='Release only pictures under these licences, such as ["CC0", "CC BY"]. Empty: any licence.',
     )
-    takedown: list[str] = Field([], description="Never release these: image SHA-256s, URLs, hosts, or sample ids.")
+    takedown: list[str] = Field(
+        default=[], description="Never release these: image SHA-256s, URLs, hosts, or sample ids."
+    )
     standoff_columns: list[str] = Field(
-        ["id", "pair_id", "url", "date"], description="The source's extra columns that a stand-off release may hold."
+        default=["id", "pair_id", "url", "date"],
+        description="The source's extra columns that a stand-off release may hold.",
     )
-    name: str = Field("corpus", min_length=1, description="The corpus's name, for the card.")
-    description: str = Field("", description="What the corpus is, in a few sentences.")
-    version: str = Field("1.0.0", description="The version of the corpus.")
-    date: datetime.date | None = Field(None, description="Day of publication. Unset: that of the latest judgement.")
-    licence: str = Field("unknown", description="The licence of what is yours to give, such as cc-by-4.0.")
-    creator: str = Field("", description="Who made the corpus.")
-    url: str = Field("", description="Where the corpus will be published.")
-    citation: str = Field("", description="How to cite it, as text or BibTeX.")
+    name: str = Field(default="corpus", min_length=1, description="The corpus's name, for the card.")
+    description: str = Field(default="", description="What the corpus is, in a few sentences.")
+    version: str = Field(default="1.0.0", description="The version of the corpus.")
+    date: datetime.date | None = Field(
+        default=None, description="Day of publication. Unset: that of the latest judgement."
+    )
+    licence: str = Field(default="unknown", description="The licence of what is yours to give, such as cc-by-4.0.")
+    creator: str = Field(default="", description="Who made the corpus.")
+    url: str = Field(default="", description="Where the corpus will be published.")
+    citation: str = Field(default="", description="How to cite it, as text or BibTeX.")
     datasheet: Datasheet = Datasheet()

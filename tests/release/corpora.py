@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-
 from corpus_builder.crawl.decode import decode
 from corpus_builder.language import text_id
 from corpus_builder.release import load
@@ -68,7 +67,8 @@ def add_samples(workspace, source, numbers, *, disputed=(), **varied):
             chosen[id] = store(workspace, make["content"](number))
             found = [make[name](number) for name in ("url", "licence", "author")]
             workspace._db.execute(
-                "INSERT INTO candidates (sentence_id, rank, provider, query, title, sha256, url, licence, author, status)"
+                "INSERT INTO candidates"
+                " (sentence_id, rank, provider, query, title, sha256, url, licence, author, status)"
                 " VALUES (?, 1, 'index', ?, ?, ?, ?, ?, ?, 'kept')",
                 (id, sentence(number), headline(number), chosen[id], *found),
             )

@@ -8,6 +8,7 @@ import pytest
 from annotation.trees import read_trees
 from corpus_builder.campaign.images import add_images
 from corpus_builder.release import rehydrate, release, verify
+from corpus_builder.release.checksums import write_checksums
 from corpus_builder.release.schemas import json_schemas
 from corpus_builder.workspace import Workspace
 from corpus_builder.workspace.parses import Parses, store_parses
@@ -73,6 +74,16 @@ def test_every_table_is_split_by_picture(root):
         jsonschema.validate(tables[config][0], json_schemas()[f"release-{config}"])
     assert [name for name in AUTHORS + RATERS if name in all_text(root / "full")] == []
     assert verify(root / "full").ok
+
+
+def test_verify_sees_tables_that_disagree(root, tmp_path):
+    copy = shutil.copytree(root / "full", tmp_path / "copy")
+    for split, other in (("dev", "test"), ("test", "dev")):
+        shard = "data/classes/{}-00000-of-00001.parquet"
+        shutil.copy(root / "full" / shard.format(split), copy / shard.format(other))
+    (copy / "SHA256SUMS").unlink()
+    write_checksums(copy, {})
+    assert "classes/dev: leakage: another table" in verify(copy).problems[0]
 
 
 def test_trees_and_the_multi_parallel_corpus_as_text(root):

@@ -147,6 +147,14 @@ def test_only_a_release_is_ever_replaced(judged, released, tmp_path):
     cli("release", "-w", judged.root, "-o", released / "notes.txt", expect=2)
 
 
+def test_an_edited_card_is_not_overwritten(judged, released):
+    (released / "README.md").write_text("An afternoon's work.", encoding="utf-8")
+    assert "release.datasheet" in cli("release", "-w", judged.root, "-o", released, expect=2).err
+    (released / "README.md").unlink()
+    judged.configure({"release.datasheet.motivation": "An afternoon's work."})
+    assert "An afternoon's work." in (release(judged, released).path / "README.md").read_text(encoding="utf-8")
+
+
 def test_a_damaged_picture_leaves_the_earlier_release_whole(judged, released):
     before = contents(released)
     judged.images.path(hashlib.sha256(picture(19)).hexdigest()).write_bytes(b"rot")
@@ -157,10 +165,10 @@ def test_a_damaged_picture_leaves_the_earlier_release_whole(judged, released):
 
 def test_takedowns_and_the_licence_allow_list(judged, tmp_path):
     takedown = [hashlib.sha256(picture(0)).hexdigest().upper(), "https://pictures.example/3.jpg", text_id(sentence(4))]
-    judged.configure({"release.takedown": takedown, "release.allowed_licences": ["CC BY", "CC0"]})
+    judged.configure({"release.takedown": [*takedown, "doc-19"], "release.allowed_licences": ["CC BY", "CC0"]})
     result = release(judged, tmp_path / "out")
-    assert result.withheld == {"disputed": 2, "licence": 10, "takedown": 3}
-    assert {row["sentence"] for row in all_rows(result.path)} == {sentence(n) for n in (7, 8, 11, 12, 15, 16, 19)}
+    assert result.withheld == {"disputed": 2, "licence": 10, "takedown": 4}
+    assert {row["sentence"] for row in all_rows(result.path)} == {sentence(n) for n in (7, 8, 11, 12, 15, 16)}
     assert "unknown" not in " ".join(result.warnings)
     judged.configure({"release.takedown": ["example"]})
     with pytest.raises(InputError, match="20 takedown"):

@@ -23,7 +23,9 @@ def server():
 @pytest.fixture
 def standoff(workspace, server, tmp_path):
     guidelines_path(workspace, "best-match").parent.mkdir()
-    guidelines_path(workspace, "best-match").write_text(f"An example: {sentence(2)}", encoding="utf-8")
+    guidelines_path(workspace, "best-match").write_text(
+        f"Easy: {sentence(2)} Hard: {sentence(8).title()}", encoding="utf-8"
+    )
     add_samples(
         workspace, tmp_path / "s.jsonl", range(9), disputed=[8], url=lambda n: server.add(f"/{n}.jpg", picture(n))
     )
@@ -36,7 +38,7 @@ def report(folder):
 
 
 def test_a_standoff_release_holds_no_word_of_the_text_and_no_picture(standoff):
-    text = all_text(standoff)
+    text = all_text(standoff).lower()
     words = {word for n in range(9) for word in f"{sentence(n)} {headline(n)}".split()} - {"."}
     assert [word for word in words if word in text or json.dumps(word)[1:-1] in text] == []
     assert "data:image" not in text

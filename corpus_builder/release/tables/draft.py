@@ -14,6 +14,8 @@ from corpus_builder.release.rights import Rights
 from corpus_builder.release.shards import Row
 from corpus_builder.workspace import Workspace
 
+_RESERVED = ("match_score", "sentence_id", "image_id")  # absent from some tables, but readers know their meaning
+
 
 class Unit(NamedTuple):
     """What is given a split. Rows of any tables that share a unit share its split."""
@@ -47,7 +49,7 @@ class Draft:
 
     def add(self, unit: Unit | None, row: Row, extra: Mapping[str, Any] | None = None) -> None:
         """Add a row with the `extra` columns of its source, unless its rights forbid it."""
-        if unit and (reason := self._drafts.barred.get(unit) or self._drafts.rights.objection(row)):
+        if unit and (reason := self._drafts.barred.get(unit) or self._drafts.rights.objection(row, extra or {})):
             self.withheld[row["id"]] = reason
             return
         cells = {self._extra_name(name): extra_cell(value) for name, value in (extra or {}).items()}
@@ -61,7 +63,8 @@ class Draft:
     def _extra_name(self, source_column: str) -> str:
         if source_column not in self._extra:
             name = re.sub(r"\W+", "_", source_column).strip("_") or "column"
-            while name.casefold() in {column.name.casefold() for column in self.columns}:  # SQL ignores case
+            taken = {*_RESERVED, *(column.name.casefold() for column in self.columns)}  # SQL ignores case
+            while name.casefold() in taken:
                 name = f"source_{name}"
             allowed = set(map(fold, self._drafts.workspace.settings.release.standoff_columns))
             column = Column(
