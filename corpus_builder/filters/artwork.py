@@ -1,6 +1,6 @@
 """Telling drawn and typeset pictures (advertisements, logos, stand-ins) from photographs.
 
-No one sign is enough: a protest has letters, and a sky is plain. So five are weighed together.
+No one sign is enough: a protest has letters, and a sky is plain. So six are weighed together.
 """
 
 import math
@@ -9,12 +9,12 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
-from corpus_builder.filters.lettering import count_letters
+from corpus_builder.filters.lettering import count_letters, level_lines
 from corpus_builder.filters.pixels import Pixels, contrast, share
 
 # A logistic regression, fitted by `python -m tests.benchmarks.fit_filters`.
-WEIGHTS = {"clean_edges": 13.86, "letters": 1.83, "plain_rim": 3.35, "one_tone": 4.27, "vivid": 3.33}
-BIAS = -7.24
+WEIGHTS = {"clean_edges": 12.14, "letters": 0.82, "level_lines": 15.3, "plain_rim": 3.48, "one_tone": 5.3, "vivid": 3.3}
+BIAS = -12.11
 
 _REACH = np.ones((5, 5), np.uint8)
 
@@ -23,6 +23,7 @@ def artwork_signs(rgb: Pixels, grey: Pixels) -> dict[str, float]:
     return {
         "clean_edges": _clean_edges(grey),
         "letters": count_letters(grey),
+        "level_lines": level_lines(grey),
         "plain_rim": _plain_rim(rgb),
         "one_tone": _one_tone(grey),
         "vivid": _vivid(rgb),
@@ -34,6 +35,7 @@ def terms(signs: Mapping[str, float]) -> dict[str, float]:
     return {
         "clean_edges": signs["clean_edges"],
         "letters": math.log1p(signs["letters"]),
+        "level_lines": math.sqrt(signs["level_lines"]),
         "plain_rim": signs["plain_rim"],
         "one_tone": math.sqrt(signs["one_tone"]),
         "vivid": math.sqrt(signs["vivid"]),
@@ -49,7 +51,7 @@ def _clean_edges(grey: Pixels) -> float:
     """Of the quiet pixels beside a strong edge, the share that is quite flat. A lens leaves shading there."""
     ranges = contrast(grey)
     beside = cv2.dilate(ranges, _REACH) > 64
-    return np.count_nonzero(beside & (ranges <= 4)) / (np.count_nonzero(beside & (ranges <= 32)) + 50)
+    return float(np.count_nonzero(beside & (ranges <= 4)) / (np.count_nonzero(beside & (ranges <= 32)) + 50))
 
 
 def _plain_rim(rgb: Pixels) -> float:

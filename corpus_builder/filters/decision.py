@@ -39,10 +39,10 @@ def picture_checks(picture: Evidence, settings: FilterSettings) -> list[Check]:
         score, kind = max((score, kind) for kind, score in picture.opinion.items())
         checks.append(_above(kind, "model score", score, "max_model_score", settings.max_model_score))
     else:
-        checks.append(_above("portrait", "face size", measured["face"], "max_face", settings.max_face))
         # One score finds both. A logo is told apart only to give the more helpful reason.
         kind = "logo" if measured["plain_rim"] > 0.8 and measured["letters"] < 12 else "advertisement"
         checks.append(_above(kind, "artwork score", measured["artwork"], "max_artwork", settings.max_artwork))
+        checks.append(_above("portrait", "face size", measured["face"], "max_face", settings.max_face))
     values = measured.get("plugins", {})
     return checks + [
         _above(name, name, values[name], f"plugins.{name}", limit)

@@ -6,8 +6,8 @@ from corpus_builder.filters.decision import decide
 from corpus_builder.filters.gathering import gather_evidence
 from corpus_builder.filters.plugins import load_filter
 from corpus_builder.progress import SILENT, Progress
-from corpus_builder.settings.filters import FilterSettings
 from corpus_builder.workspace import Workspace, verdicts
+from corpus_builder.workspace.downloads import get_state
 
 
 @dataclass(frozen=True)
@@ -20,15 +20,26 @@ class Tally:
     changed: int = 0  # candidates with a new verdict
     handed_out: bool = False
 
+    @property
+    def short(self) -> bool:
+        """Whether a crawl has something to fetch."""
+        return bool(self.missing or self.pending)
+
+
+def last_crawl(workspace: Workspace) -> tuple[int, bool]:
+    """The `top` in force, and whether the filters are: flags of the last crawl hold until the next one."""
+    options = get_state(workspace, "options")
+    return (options["top"], options["filters"] is not None) if options else (workspace.settings.crawl.top, True)
+
 
 class Judge:
-    def __init__(
-        self, workspace: Workspace, *, top: int, enabled: bool = True, settings: FilterSettings | None = None
-    ) -> None:
+    """Decides sentences under one set of options. `enabled` is off for `--no-filter`."""
+
+    def __init__(self, workspace: Workspace, *, top: int, enabled: bool = True) -> None:
         self.workspace = workspace
         self.top = top
         self.enabled = enabled
-        self.settings = settings or workspace.settings.filters
+        self.settings = workspace.settings.filters
         for name in self.settings.plugins if enabled else ():
             load_filter(name)  # a missing one is reported before any work
 
@@ -63,6 +74,6 @@ class Judge:
                 for sentence_id in page:
                     tally = self.decide(sentence_id)
                     verdicts.clear_stale(self.workspace, sentence_id)
-                    if tally.changed or tally.missing:
+                    if tally.changed or tally.short:
                         reopened += verdicts.reopen(self.workspace, sentence_id)
         return reopened

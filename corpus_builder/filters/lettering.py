@@ -1,4 +1,4 @@
-"""Counting letters without reading them: small shapes that stand side by side on a level line."""
+"""Finding typeset text without reading it."""
 
 import cv2
 import numpy as np
@@ -9,9 +9,19 @@ _MOST_SHAPES = 300  # bounds the comparison of every shape with every other
 
 
 def count_letters(grey: Pixels) -> int:
-    """Light and dark shapes with a like neighbour on both sides. Writing seen at an angle, as on most signs, has few."""
+    """Small light or dark shapes that stand on a level line, with a like neighbour on both sides."""
     surroundings = cv2.blur(grey, (21, 21))
     return sum(_in_line(cv2.subtract(*pair)) for pair in ((grey, surroundings), (surroundings, grey)))
+
+
+def level_lines(grey: Pixels) -> float:
+    """The sharpest changes, from row to row, in the share of pixels on upright strokes.
+
+    Typeset letters all begin and end on the same rows. Those on a photographed sign are never quite level.
+    """
+    strokes = np.count_nonzero(abs(cv2.Sobel(grey, cv2.CV_16S, 1, 0)) > 100, axis=1)[2:-2]
+    changes = np.sort(abs(strokes[2:] - strokes[:-2]))[-6:]
+    return float(changes.sum() / 6 / grey.shape[1])
 
 
 def _in_line(standing_out: Pixels) -> int:

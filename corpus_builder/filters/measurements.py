@@ -18,8 +18,7 @@ _SIDE = 2 * FACE_SIDE  # a whole factor, which is the quickest to shrink by
 
 def measure(image: Image.Image, settings: FilterSettings) -> dict[str, Any]:
     """Measure the RGB picture that `crawl.decode.decode` gives. The result can be stored as JSON."""
-    rgb = _without_frame(np.asarray(image))
-    rgb = scaled(rgb, _SIDE)
+    rgb = scaled(_without_frame(np.asarray(image)), _SIDE)
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
     small = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) if min(grey.shape) > 1 else grey
     signs = artwork_signs(rgb, grey)

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 
 from annotation.errors import InputError
 from corpus_builder.filters.addresses import listed, web_host
-from corpus_builder.filters.judge import Judge
+from corpus_builder.filters.judge import Judge, last_crawl
 from corpus_builder.filters.refilter import FilterResult, decide_again
 from corpus_builder.settings.filters import host_name
 from corpus_builder.workspace import Workspace, verdicts
+from corpus_builder.workspace.downloads import get_state, set_state
 
 _FORMS = "Give SENTENCE_ID:RANK, or 8 or more digits of an image's SHA-256. `corpus-builder review` shows both."
 
@@ -19,7 +20,6 @@ def overrule(workspace: Workspace, targets: str | Iterable[str], *, keep: bool |
     A target is one candidate, as "SENTENCE_ID:RANK", or an image in every sentence, as the start of its SHA-256.
     The word on a candidate beats the word on its image.
     """
-    judge = Judge(workspace, top=workspace.settings.crawl.top)
     with workspace.transaction():
         sentences: set[str] = set()
         for given in [targets] if isinstance(targets, str) else targets:
@@ -27,7 +27,7 @@ def overrule(workspace: Workspace, targets: str | Iterable[str], *, keep: bool |
             verdicts.set_overrule(workspace, target, keep)
             sentence_id, single, _ = target.partition(":")
             sentences.update([sentence_id] if single else verdicts.sentences_with_image(workspace, target))
-        return decide_again(judge, sorted(sentences))
+        return decide_again(_judge(workspace), sorted(sentences))
 
 
 def _resolve(workspace: Workspace, given: str, keep: bool | None) -> str:
@@ -75,4 +75,14 @@ def block_hosts(workspace: Workspace, hosts: str | Iterable[str], *, blocked: bo
         for sentence_id, urls in verdicts.sentence_urls(workspace)
         if any(listed(web_host(url), names) for url in urls)
     )
-    return decide_again(Judge(workspace, top=workspace.settings.crawl.top), affected)
+    result = decide_again(_judge(workspace), affected)
+    options = get_state(workspace, "options")
+    if options and options["filters"] and options["filters"]["blocked_hosts"] == before:
+        options["filters"]["blocked_hosts"] = after  # so that the next crawl need not decide everything again
+        set_state(workspace, "options", options)
+    return result
+
+
+def _judge(workspace: Workspace) -> Judge:
+    top, enabled = last_crawl(workspace)
+    return Judge(workspace, top=top, enabled=enabled)

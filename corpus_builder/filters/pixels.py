@@ -29,4 +29,4 @@ def contrast(grey: Pixels) -> Pixels:
 
 
 def share(mask: NDArray[np.generic]) -> float:
-    return np.count_nonzero(mask) / mask.size
+    return int(np.count_nonzero(mask)) / mask.size

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from corpus_builder.filters.gathering import batches, gather_evidence
-from corpus_builder.filters.judge import Judge
+from corpus_builder.filters.judge import Judge, last_crawl
 from corpus_builder.filters.model import load_model
 from corpus_builder.progress import SILENT, Progress
 from corpus_builder.workspace import Workspace, verdicts
+from corpus_builder.workspace.downloads import get_state, set_state
 
 
 @dataclass
@@ -28,10 +29,13 @@ def filter_candidates(workspace: Workspace, *, model: bool | None = None, progre
     with workspace.lock("crawl"):
         if model is not None:
             switch_model(workspace, model)
-        judge = Judge(workspace, top=workspace.settings.crawl.top)
+        judge = Judge(workspace, top=last_crawl(workspace)[0])
         gather_evidence(workspace, judge.settings, progress)
         progress.start("Deciding")
-        return decide_again(judge, verdicts.searched_sentences(workspace), progress)
+        result = decide_again(judge, verdicts.searched_sentences(workspace), progress)
+        if options := get_state(workspace, "options"):  # what the next crawl and the dataset card take as applied
+            set_state(workspace, "options", options | {"filters": judge.settings.model_dump(mode="json")})
+        return result
 
 
 def switch_model(workspace: Workspace, on: bool) -> None:
@@ -49,13 +53,13 @@ def decide_again(judge: Judge, sentence_ids: Iterable[str], progress: Progress =
         with workspace.transaction():
             for sentence_id in batch:
                 tally = judge.decide(sentence_id)
-                (verdicts.mark_stale if tally.missing else verdicts.clear_stale)(workspace, sentence_id)
+                (verdicts.mark_stale if tally.short else verdicts.clear_stale)(workspace, sentence_id)
                 if tally.handed_out:
                     result.handed_out += 1
                     continue
                 verdicts.set_finished_status(workspace, sentence_id, "ready" if tally.kept >= enough else "too_few")
                 result.sentences += 1
                 result.changed += tally.changed
-                result.short += tally.missing > 0
+                result.short += tally.short
         progress.advance(len(batch))
     return result

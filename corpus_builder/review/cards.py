@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from corpus_builder.filters.addresses import web_host
 from corpus_builder.filters.decision import decide
 from corpus_builder.filters.evidence import Candidate, Check
+from corpus_builder.filters.judge import last_crawl
 from corpus_builder.review.borderline import Borderline, Case
 from corpus_builder.sources.cleaning import clean_text
 from corpus_builder.workspace import Workspace, verdicts
@@ -34,7 +35,8 @@ def entry(workspace: Workspace, row: sqlite3.Row, borderline: Borderline) -> Ent
     """The stored verdicts, explained by today's settings. Comparisons between copies go to `borderline`."""
     settings, sentence_id = workspace.settings, row["sentence_id"]
     candidates = verdicts.candidates_of(workspace, sentence_id, settings.filters.model)
-    decided = decide(candidates, settings.filters, top=settings.crawl.top).verdicts
+    top, enabled = last_crawl(workspace)
+    decided = decide(candidates, settings.filters, top=top, enabled=enabled).verdicts
     pairs = list(zip(candidates, decided, strict=True))
     hashes = {candidate.rank: candidate.picture.sha256 for candidate in candidates if candidate.picture}
     for verdict in decided:

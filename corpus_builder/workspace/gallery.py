@@ -8,7 +8,8 @@ from corpus_builder.workspace.folder import Workspace
 _SEARCHED = """
     FROM sentences AS s WHERE duplicate_of IS NULL AND status != 'unusable' AND (
         (:reason IS NULL AND status != 'pending')
-        OR EXISTS (SELECT 1 FROM candidates WHERE sentence_id = s.sentence_id AND (:reason IS NULL OR reason = :reason)))
+        OR EXISTS (
+            SELECT 1 FROM candidates WHERE sentence_id = s.sentence_id AND (:reason IS NULL OR reason = :reason)))
 """
 
 

@@ -15,6 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from corpus_builder.crawl.decode import decode, decode_full
 from corpus_builder.filters.decision import picture_checks
@@ -57,14 +58,24 @@ def report_apart(title, found):
     report(f"{title}, size", found, lambda codes: codes & SIZE_RULES)
 
 
+def readable(path, folder):
+    """cleanvision 0.3.7 stops at a grey PNG with transparency, so it gets those as RGBA."""
+    with Image.open(path) as image:
+        if image.mode != "LA":
+            return path
+        image.convert("RGBA").save(folder / path.name)
+    return folder / path.name
+
+
 def cleanvision(python, pictures):
     """Its default settings, with every issue counted as a drop."""
     with tempfile.TemporaryDirectory() as folder:
         exchange = Path(folder, "files.json")
-        exchange.write_text(json.dumps([str(picture.path) for picture in pictures]), encoding="utf-8")
-        subprocess.run([python, "-c", CLEANVISION, exchange], check=True, capture_output=True)
+        files = {picture: str(readable(picture.path, Path(folder))) for picture in pictures}
+        exchange.write_text(json.dumps(list(files.values())), encoding="utf-8")
+        subprocess.run([python, "-c", CLEANVISION, exchange], check=True)
         issues = json.loads(exchange.read_text(encoding="utf-8"))
-    return {picture: set(issues[str(picture.path)]) for picture in pictures}
+    return {picture: set(issues[files[picture]]) for picture in pictures}
 
 
 def report_copies(pool):

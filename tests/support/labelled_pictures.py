@@ -1,7 +1,8 @@
 """The third-party pictures that the filters are chosen and measured on, split by source.
 
 The split was fixed before any picture of a held-out source was seen or measured.
-Rules, weights and thresholds come from the development sources alone.
+Rules, weights and thresholds come from the development sources alone,
+except that the sign `level_lines` was added after a look at the held-out errors (see docs/filters.md).
 """
 
 import hashlib

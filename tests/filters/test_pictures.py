@@ -1,0 +1,130 @@
+import json
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+from PIL import Image, ImageOps
+
+from corpus_builder.crawl.decode import decode, decode_full
+from corpus_builder.filters.decision import picture_checks
+from corpus_builder.filters.duplicates import distance
+from corpus_builder.filters.inspection import inspect_images
+from corpus_builder.settings.filters import FilterSettings
+from tests.support import filter_pictures as pictures
+from tests.support.commands import cli
+from tests.support.filter_pictures import evidence, saved
+from tests.support.labelled_pictures import labelled_pictures
+
+DEFAULTS = FilterSettings()
+
+
+def reasons(content):
+    return [check.reason for check in picture_checks(evidence(content), DEFAULTS) if check.failed]
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "GIF"])
+def test_the_verdict_follows_the_content_and_not_the_format(kind):
+    assert reasons(saved(pictures.scene(), kind)) == []
+    assert reasons(saved(pictures.portrait(), kind)) == ["portrait"]
+    assert reasons(saved(pictures.advertisement(), kind)) == ["advertisement"]
+
+
+@pytest.mark.parametrize("name", ["rocket.jpg", "chelsea.png", "motorcycle_left.png", "camera.png", "astronaut.png"])
+def test_photographs_of_scenes_are_kept(name):
+    assert reasons(saved(pictures.photograph(name))) == []
+
+
+def test_a_transparent_logo_and_an_empty_picture():
+    assert reasons(saved(pictures.logo(), "PNG"))[0] == "logo"
+    assert reasons(saved(Image.linear_gradient("L").resize((400, 300))))[0] == "blank"
+
+
+@pytest.mark.parametrize(("border", "colour"), [((0, 90), "black"), ((200, 0), "white"), (40, "white")])
+def test_bars_and_frames_do_not_make_artwork(border, colour):
+    assert reasons(saved(ImageOps.expand(pictures.scene(), border, colour))) == []
+
+
+def test_two_people_are_no_portrait():
+    one = pictures.portrait()
+    both = Image.new("RGB", (360, one.height))
+    for left in (0, 180):
+        both.paste(one.crop((25, 0, 205, one.height)), (left, 0))
+    assert reasons(saved(both)) == []
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 3), (1, 5000), (60000, 1), (60000, 2), (17, 17), (9000, 6)])
+def test_extreme_shapes_are_measured(size):
+    picture = evidence(saved(Image.effect_noise(size, 60), "PNG"))
+    assert json.loads(json.dumps(picture.measurements, allow_nan=False)) == picture.measurements
+    assert any(check.failed for check in picture_checks(picture, DEFAULTS)[:2])
+
+
+def test_threads_measure_alike():
+    content = saved(pictures.portrait())
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(evidence, [content] * 12)) == [evidence(content)] * 12
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = tmp_path / "zdjęcia"
+    (folder / "more").mkdir(parents=True)
+    (folder / "a scene.JPG").write_bytes(saved(pictures.scene()))
+    (folder / "broken.jpg").write_bytes(saved(pictures.scene())[:4000])
+    (folder / "more" / "face.png").write_bytes(saved(pictures.portrait()))
+    for other in ("notes.txt", "._face.png"):
+        (folder / other).write_text("not a picture", encoding="utf-8")
+    return folder
+
+
+def test_inspect_prints_a_line_of_json_for_each_file(folder):
+    lines = [json.loads(line) for line in cli("inspect", folder, folder / "notes.txt", "--json").out.splitlines()]
+    assert [(line["path"], line["keep"], line["reasons"]) for line in lines] == [
+        (str(folder / "a scene.JPG"), True, []),
+        (str(folder / "broken.jpg"), False, ["corrupt_image"]),
+        (str(folder / "more" / "face.png"), False, ["portrait"]),
+        (str(folder / "notes.txt"), False, ["not_an_image"]),
+    ]
+    (check,) = [check for check in lines[2]["checks"] if check["failed"]]
+    assert check["value"] > check["threshold"] == DEFAULTS.max_face
+
+
+def test_inspect_uses_the_thresholds_of_a_workspace(folder, workspace, monkeypatch):
+    face = folder / "more" / "face.png"
+    assert "portrait: face size" in cli("inspect", face).out
+    workspace.configure({"filters.max_face": 0.9})
+    assert cli("inspect", face, "-w", workspace.root).out.startswith("keep")
+    monkeypatch.chdir(workspace.root)
+    assert cli("inspect", face).out.startswith("keep")
+
+
+def test_inspect_names_bad_input_before_it_judges_anything(folder, tmp_path):
+    result = cli("inspect", folder, tmp_path / "absent.jpg", expect=2)
+    assert "absent.jpg" in result.err and not result.out
+    assert "--model" in cli("inspect", folder, "--sentence", "a cup", expect=2).err
+    (tmp_path / "empty").mkdir()
+    assert "no pictures" in cli("inspect", tmp_path / "empty", expect=2).err
+
+
+def test_every_valid_format_is_judged(data):
+    found = list(inspect_images(data / "images" / "formats"))
+    assert len(found) == 25 and all(one.checks for one in found)
+
+
+def test_the_default_rules_on_labelled_pictures(data):
+    labelled = [picture for picture in labelled_pictures(data) if picture.kind != "pool"]
+    found = inspect_images([picture.path for picture in labelled])
+    right = Counter(picture.kind for picture, one in zip(labelled, found, strict=True) if one.keep == picture.wanted)
+    totals = Counter(picture.kind for picture in labelled)
+    for kind, least in {"keep": 0.97, "portrait": 0.92, "ad": 0.75, "logo": 0.95}.items():
+        assert right[kind] >= least * totals[kind], kind
+
+
+def test_worse_copies_of_real_photos_are_matched(data):
+    paths, matched = sorted((data / "images" / "pool").glob("*.jpg"))[::4], Counter()
+    for path in paths:
+        original = evidence(path.read_bytes())
+        for name, copy in pictures.degraded_copies(decode_full(path.read_bytes())).items():
+            matched[name] += distance(original, replace(original, phash=decode(copy).phash)) <= DEFAULTS.duplicate_bits
+    assert len(matched) == 4 and min(matched.values()) >= 0.95 * len(paths)
