@@ -100,5 +100,5 @@ class FeatureCache:
         with self._file.open("rb") as file:
             for target, key in zip(raw, keys, strict=True):
                 file.seek(self._rows[key] * self._layout.itemsize)
-                file.readinto(target)
+                file.readinto(target.data)
         return records["patches"], records["whole"]

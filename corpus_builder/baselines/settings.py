@@ -13,28 +13,34 @@ LANGUAGE_CODE = "^[a-z]{2,3}$"
 class BaselineSettings(Section):
     """The defaults are the paper's best model and its training (section 6.2)."""
 
-    images: bool = Field(True, description="False gives the text-only model.")
-    init: Literal["text", "fc", "aconv", "wconv"] = Field("wconv", description="The decoder's first state.")
-    image_filter: Literal["none", "attention", "context"] = Field("attention", description="The image filter.")
-    coverage: Literal["none", "text", "image", "both"] = Field("text", description="The coverage phase's losses.")
-    embedding_size: int = Field(300, ge=1, le=8192, description="Size of a word embedding.")
-    hidden_size: int = Field(512, ge=1, le=8192, description="Size of each GRU's state.")
-    dropout: float = Field(0.2, ge=0, lt=1, description="Dropout on embeddings and before the output layer.")
-    min_count: int = Field(1, ge=1, description="A word seen less often in training is unknown.")
-    max_source_words: int = Field(200, ge=1, description="A longer sentence is cut.")
-    max_headline_words: int = Field(50, ge=1, le=1000, description="A longer headline is cut.")
-    batch_size: int = Field(32, ge=1, description="Samples in a batch.")
-    learning_rate: float = Field(5e-4, gt=0, description="Adam's first rate, halved whenever dev ROUGE-2 drops.")
-    coverage_learning_rate: float = Field(5e-5, gt=0, description="The same for the coverage phase.")
-    max_gradient_norm: float = Field(5.0, gt=0, description="Larger gradients are scaled down to this.")
-    validate_every: int = Field(2000, ge=1, description="Batches between two scorings of the dev split.")
-    patience: int = Field(5, ge=1, description="A phase ends after this many scorings without a new best.")
-    epochs: int = Field(50, ge=1, description="Most epochs of the main phase.")
-    coverage_epochs: int = Field(10, ge=1, description="Most epochs of the coverage phase.")
-    beam: int = Field(10, ge=1, le=100, description="Beam width for predictions.")
-    dev_beam: int = Field(1, ge=1, le=100, description="Beam width for scoring the dev split during training.")
-    language: str | None = Field(None, pattern=LANGUAGE_CODE, description="Unset: the release's, or else English.")
-    seed: int = Field(0, ge=0, lt=2**32, description="Seeds the weights, dropout and the order of batches.")
+    images: bool = Field(default=True, description="False gives the text-only model.")
+    init: Literal["text", "fc", "aconv", "wconv"] = Field(default="wconv", description="The decoder's first state.")
+    image_filter: Literal["none", "attention", "context"] = Field(default="attention", description="The image filter.")
+    coverage: Literal["none", "text", "image", "both"] = Field(
+        default="text", description="The coverage phase's losses."
+    )
+    embedding_size: int = Field(default=300, ge=1, le=8192, description="Size of a word embedding.")
+    hidden_size: int = Field(default=512, ge=1, le=8192, description="Size of each GRU's state.")
+    dropout: float = Field(default=0.2, ge=0, lt=1, description="Dropout on embeddings and before the output layer.")
+    min_count: int = Field(default=1, ge=1, description="A word seen less often in training is unknown.")
+    max_source_words: int = Field(default=200, ge=1, description="A longer sentence is cut.")
+    max_headline_words: int = Field(default=50, ge=1, le=1000, description="A longer headline is cut.")
+    batch_size: int = Field(default=32, ge=1, description="Samples in a batch.")
+    learning_rate: float = Field(
+        default=5e-4, gt=0, description="Adam's first rate, halved whenever dev ROUGE-2 drops."
+    )
+    coverage_learning_rate: float = Field(default=5e-5, gt=0, description="The same for the coverage phase.")
+    max_gradient_norm: float = Field(default=5.0, gt=0, description="Larger gradients are scaled down to this.")
+    validate_every: int = Field(default=2000, ge=1, description="Batches between two scorings of the dev split.")
+    patience: int = Field(default=5, ge=1, description="A phase ends after this many scorings without a new best.")
+    epochs: int = Field(default=50, ge=1, description="Most epochs of the main phase.")
+    coverage_epochs: int = Field(default=10, ge=1, description="Most epochs of the coverage phase.")
+    beam: int = Field(default=10, ge=1, le=100, description="Beam width for predictions.")
+    dev_beam: int = Field(default=1, ge=1, le=100, description="Beam width for scoring the dev split during training.")
+    language: str | None = Field(
+        default=None, pattern=LANGUAGE_CODE, description="Unset: the release's, or else English."
+    )
+    seed: int = Field(default=0, ge=0, lt=2**32, description="Seeds the weights, dropout and the order of batches.")
 
     @model_validator(mode="after")
     def _text_only_uses_no_image(self) -> Self:
@@ -43,7 +49,7 @@ class BaselineSettings(Section):
         return self
 
     @classmethod
-    def preset(cls, name: str = "paper", **changes: Any) -> Self:
+    def preset(cls, name: str = "paper", /, **changes: Any) -> Self:
         """A preset with changes. `images=False` alone gives the paper's text-only model."""
         if name not in PRESETS:
             raise InputError(f"there is no preset {name!r}", fix=suggest(name, PRESETS))

@@ -8,7 +8,8 @@ from annotation.errors import InputError
 def choose_device(name: str | None) -> torch.device:
     """The named device, or else a GPU when there is one."""
     if name is None:
-        return torch.device("cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu")
+        available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+        return torch.device(next(kind for kind, present in available.items() if present))
     try:
         device = torch.device(name)
         torch.zeros(1, device=device).item()

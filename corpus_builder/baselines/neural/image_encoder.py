@@ -71,7 +71,8 @@ def _find_weights(weights: str | Path) -> Path:
     try:
         return Path(hub.hf_hub_download(weights, _WEIGHTS_FILE))
     except Exception as error:  # the hub's client raises those of whichever HTTP library its version uses
+        detail = str(error).strip().partition("\n")[0]
         raise InputError(
-            f"{weights} could not be downloaded ({str(error).strip().partition(chr(10))[0]})",
+            f"{weights} could not be downloaded ({detail})",
             fix=f"Check the name and the connection, or fetch its {_WEIGHTS_FILE} and pass that to --weights.",
         ) from None

@@ -35,8 +35,5 @@ def reading(path: Path) -> Iterator[tuple[dict[str, Tensor], dict[str, Any]]]:
             raise InputError("a newer version wrote this file", file=path, fix="Upgrade corpus-builder.")
         yield tensors, facts
     except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
-        raise InputError(
-            f"this file is damaged, or `baseline train` did not write it ({str(error).splitlines()[0]})",
-            file=path,
-            fix="Copy it again, or train into a new folder.",
-        ) from None
+        cause = "this file is damaged, or `baseline train` did not write it"
+        raise InputError(cause, file=path, fix="Copy it again, or train into a new folder.") from error
