@@ -29,7 +29,7 @@ def verdict(question: Question) -> str:
         return f"Not shown to be reliable: alpha is below {TENTATIVE}, though its interval goes up to {high:z.2f}."
     if low <= 0:
         return "No better than chance: the interval includes 0."
-    return f"Not reliable one judgement at a time: alpha is above chance, but below the customary {TENTATIVE}."
+    return f"Not reliable: alpha is above chance, but below the customary {TENTATIVE}."
 
 
 def caveats(question: Question, interval: Interval | None, overlaps: Overlaps | None) -> Iterator[str]:
@@ -39,7 +39,7 @@ def caveats(question: Question, interval: Interval | None, overlaps: Overlaps | 
         yield f"Only {count(question.paired_items, 'item')} had two judgements or more, so every figure is rough."
     if question.paired_items and (single := question.items - question.paired_items):
         yield f"{count(single, 'item')} had a single judgement, which alpha leaves out."
-    if not question.paired_items and question.annotators > 1:
+    if not question.paired_items and question.annotators > 1 and not question.task:
         yield "No two annotators share an item. If they should, check how items are identified (--item)."
     yield from _labels(question)
     if interval and interval.low == interval.high == 1:
@@ -74,8 +74,8 @@ def _labels(question: Question) -> Iterator[str]:
     ordinal = question.coefficients.get("alpha_ordinal")
     if question.level == "nominal" and ordinal and ordinal.value is not None and ordinal.value > question.alpha + 0.1:
         yield (
-            "Disagreements fall on neighbouring numbers, as they do with ratings. If these are ratings, use "
-            f"--level ordinal, which gives {ordinal.value:.3f}, or --level interval."
+            "The numbers were treated as classes, though disagreements fall on neighbouring ones. If they are "
+            f"ratings, use --level interval, or --level ordinal, which gives {ordinal.value:.3f}."
         )
     if question.level == "nominal" and common.percent < 2 and question.judgements > 100:
         yield "Hardly any label recurs. If these are measurements or free text, nominal alpha does not suit them."

@@ -5,6 +5,7 @@ import random
 import numpy as np
 
 from annotation.agreement import Vote
+from annotation.agreement.stats.alpha import Alpha
 from annotation.agreement.stats.ratings import Ratings, Scale
 
 
@@ -25,6 +26,16 @@ def noisy_labels(generator, item, labels=6, care=0.8):
     """Each judgement is the truth with probability `care`, or else a guess. Alpha is care² at every level."""
     truth = generator.integers(labels, size=item.max() + 1)[item]
     return np.where(generator.random(len(item)) < care, truth, generator.integers(labels, size=len(item)))
+
+
+def coverage(level, items, raters, trials):
+    """The share of seeded trials in which the 95% interval holds the true alpha."""
+    generator, hits = np.random.default_rng(1), 0
+    for trial in range(trials):
+        item, annotator = panel(generator, items, raters, 10)
+        interval = Alpha(coded(item, annotator, noisy_labels(generator, item, 4), level)).interval(1000, trial)
+        hits += interval.low <= 0.8**2 <= interval.high
+    return hits / trials
 
 
 def honest(rng, options, shown, truth):

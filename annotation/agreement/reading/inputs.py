@@ -11,7 +11,7 @@ from annotation.agreement.reading.long import describe, find_layout, read_long
 from annotation.agreement.reading.names import loose
 from annotation.agreement.reading.studio import read_export
 from annotation.agreement.reading.submissions import Export, add_flat, add_full, is_flat_export
-from annotation.agreement.reading.wide import Sample, list_column, looks_wide, read_lists, read_wide
+from annotation.agreement.reading.wide import Sample, list_column, looks_wide, read_lists, read_transposed, read_wide
 from annotation.agreement.votes import FileOptions, LabelOptions, Vote, as_list, chosen_levels
 from annotation.errors import InputError, suggest
 from annotation.files.tables import Table, open_table
@@ -65,6 +65,9 @@ def read_files(paths: Sequence[Path], options: FileOptions) -> Collection:
         table = _open(path, options)
         collection.notes += [f"{note}." for note in table.notes]
         source = Source(path, table.place(0).split()[0])
+        if {"assignment_id", "revision", "state"} <= set(table.columns):
+            cause = "this history also holds edited and void answers, which are not votes"
+            raise InputError(cause, file=path, fix="Write `corpus-builder table judgements` without --history.")
         if is_flat_export(table):
             add_flat(table, source, export)
             continue
@@ -73,7 +76,9 @@ def read_files(paths: Sequence[Path], options: FileOptions) -> Collection:
         unnamed = not (
             by_file or options.get("annotator") or options.get("no_header") or table.find(*columns.ANNOTATOR)
         )
-        if options.get("wide") or (unnamed and looks_wide(table)):
+        if options.get("wide") and options.get("annotator"):
+            read_transposed(table, source, options, collection)
+        elif options.get("wide") or (unnamed and looks_wide(table)):
             read_wide(table, sample, source, prefix, options, collection)
         elif unnamed and len(paths) == 1 and (column := list_column(table, sample, options)):
             read_lists(table, column, source, prefix, options, collection)

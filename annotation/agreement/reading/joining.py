@@ -47,7 +47,7 @@ def _join(tasks: Tasks, field: str, shorten: Callable[[str], str]) -> dict[tuple
 
 
 def name_items(submissions: list[Submission], export: Export, options: FileOptions, into: Collection) -> list[str]:
-    fields = [name for name in dict.fromkeys(name for s in submissions for name in s.data) if name != "lead_time"]
+    fields = list(dict.fromkeys(name for s in submissions for name in s.data))
     if chosen := [find_field(name, [*fields, "id"], "--item") for name in as_list(options.get("item"))]:
         rows = ([s.data.get(name, s.task_id if name == "id" else "") for name in chosen] for s in submissions)
         return [" / ".join(map(uploaded_name, row)) for row in rows]

@@ -10,9 +10,9 @@ import numpy as np
 
 from annotation.agreement.reading.answers import Answers
 from annotation.agreement.reading.choices import Choices, image_list, read_choices
-from annotation.agreement.reading.names import loose, loose_id, spelling_note, unify
+from annotation.agreement.reading.names import loose, loose_id, missing_test, spelling_note, unify
 from annotation.agreement.reading.numbers import read_numbers
-from annotation.agreement.reading.scales import LabelReader, as_set
+from annotation.agreement.reading.scales import LabelReader, as_set, label_text
 from annotation.agreement.stats.arrays import Floats, Ints, Mask
 from annotation.agreement.stats.ratings import Ratings, Scale
 from annotation.agreement.votes import NONE, LabelOptions, as_list
@@ -182,13 +182,13 @@ def clean(answers: Answers, options: LabelOptions, *, alone: bool) -> Judgements
 
     def read_labels(rows: Ints) -> tuple[Scale, Ints]:
         if is_choice:
-            names = ["; ".join(as_set(label) or ()) or cell_text(label) for label in raw]
-            return Scale("nominal", names), np.where([bool(name) for name in names], np.arange(len(names)), -1)
+            names = list(map(label_text, raw))
+            return Scale("nominal", names), np.arange(len(names))
         uses = np.bincount(label_codes[rows], minlength=len(raw))
         return LabelReader(answers, options, uses, lambda code: int((label_codes == code).argmax()), alone).read(raw)
 
-    absent = {"", *map(loose, as_list(options.get("missing")))} if not is_choice else {""}
-    given = np.array([isinstance(label, tuple) or _is_given(cell_text(label), absent) for label in raw])
+    is_missing = missing_test([] if is_choice else as_list(options.get("missing")))
+    given = np.array([not is_missing(label_text(label)) for label in raw])
     rows = votes[given[label_codes[votes]]]
     missing, annotator = len(votes) - len(rows) + answers.empty, take(answers, "annotator").at(rows)
     item, annotator = _identify(answers, rows, all_items.at(rows), annotator, options.get("exact", False))
@@ -199,9 +199,6 @@ def clean(answers: Answers, options: LabelOptions, *, alone: bool) -> Judgements
     if not len(kept):
         return None
     scale, codes = read_labels(rows[kept])
-    kept = kept[codes[label_codes[rows[kept]]] >= 0]
-    if not len(kept):
-        return None
     rows, item, annotator = rows[kept], item.at(kept).compact(), annotator.at(kept).compact(sort=True)
 
     value, choices, stratum, audits = codes[label_codes[rows]], None, None, []
@@ -227,7 +224,3 @@ def clean(answers: Answers, options: LabelOptions, *, alone: bool) -> Judgements
         choices=choices,
         audits=audits,
     )
-
-
-def _is_given(text: str, absent: set[str]) -> bool:
-    return bool(text) and (len(absent) == 1 or loose(text) not in absent)

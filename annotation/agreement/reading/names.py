@@ -11,7 +11,7 @@ from annotation.agreement.stats.arrays import Ints
 from annotation.agreement.wording import some
 
 _BLANKS = re.compile(r"[\s\u200b\ufeff]+")
-_WHOLE = re.compile(r"[0-9]+\.0")
+_WHOLE = re.compile(r"-?[0-9]+\.0")
 
 
 def loose(text: str) -> str:
@@ -24,6 +24,12 @@ def loose_id(text: str) -> str:
     if text.endswith(".0") and _WHOLE.fullmatch(text):
         return text[:-2]
     return " ".join((text if text.isascii() else unicodedata.normalize("NFC", text)).casefold().split())
+
+
+def missing_test(codes: Sequence[str]) -> Callable[[str], bool]:
+    """Whether a label is empty, or one of the user's codes for "no answer" in any spelling."""
+    absent = set(map(loose, codes))
+    return lambda text: not text or (bool(absent) and loose(text) in absent)
 
 
 def unify(texts: Sequence[str], uses: Ints, key: Callable[[str], Hashable]) -> tuple[Ints, list[list[str]]]:

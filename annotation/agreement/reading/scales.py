@@ -11,7 +11,7 @@ from typing import Any, cast
 import numpy as np
 
 from annotation.agreement.reading.answers import Answers
-from annotation.agreement.reading.names import loose, spelling_note, unify
+from annotation.agreement.reading.names import loose, missing_test, spelling_note, unify
 from annotation.agreement.reading.numbers import number_text, read_numbers
 from annotation.agreement.stats.arrays import Floats, Ints
 from annotation.agreement.stats.ratings import NUMERIC, Scale
@@ -29,17 +29,24 @@ _MAX_CODES = 11  # a scale from 0 to 10
 
 def as_set(raw: Any) -> tuple[str, ...] | None:
     """The members of a list, or of a list written as JSON or by Python. A path in a taxonomy is one member."""
-    if isinstance(raw, str) and raw.lstrip().startswith("[") and raw.rstrip().endswith("]"):
+    if isinstance(raw, str):
+        if "[" not in raw or not raw.lstrip().startswith("["):
+            return None
         for parse in (json.loads, ast.literal_eval):
             try:
                 raw = parse(raw.strip())
                 break
             except (ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
                 continue
-    if not isinstance(raw, tuple | list):
+    if not isinstance(raw, tuple | list | frozenset):
         return None
     members = ("/".join(map(cell_text, m)) if isinstance(m, tuple | list) else cell_text(m) for m in raw)
     return tuple(filter(None, members))
+
+
+def label_text(raw: Any) -> str:
+    members = as_set(raw)
+    return cell_text(raw) if members is None else "; ".join(members) or "[]"
 
 
 @dataclass
@@ -53,24 +60,18 @@ class LabelReader:
     alone: bool  # with several questions, --level and --order apply to those that they fit
 
     def read(self, raw: list[Any]) -> tuple[Scale, Ints]:
-        """The scale, and each label's code in it, or -1 for a missing answer."""
+        """The scale, and each label's code in it, or -1 for one that no row has."""
         levels = chosen_levels(self.options)
         self.insist = self.alone or self.answers.name in levels
         level = levels.get(self.answers.name) or levels.get("") or self.answers.level
-        sets = {p: members for p, label in enumerate(raw) if self.uses[p] and (members := as_set(label)) is not None}
-        texts = ["; ".join(sets[p]) if p in sets else cell_text(label) for p, label in enumerate(raw)]
-        self.absent = {loose(label) for label in as_list(self.options.get("missing"))}
-        present = np.array([bool(text) or p in sets for p, text in enumerate(texts)]) & (self.uses > 0)
-        if self.absent:
-            present &= [loose(text) not in self.absent for text in texts]
-        self.positions = np.flatnonzero(present)
+        self.positions = np.flatnonzero(self.uses)
         self.uses = self.uses[self.positions]
-        texts = [texts[position] for position in self.positions]
+        labels = [raw[position] for position in self.positions]
+        sets = {p: members for p, label in enumerate(labels) if (members := as_set(label)) is not None}
+        texts = list(map(label_text, labels))
 
         if level == "masi" or any(len(members) != 1 for members in sets.values()):
-            members = [
-                sets.get(p, self._split(text, bool(sets))) for p, text in zip(self.positions, texts, strict=True)
-            ]
+            members = [sets.get(p, self._split(text, bool(sets))) for p, text in enumerate(texts)]
             scale, codes = self._sets(members, level)
         else:
             scale, codes = self._scalars(texts, level)
@@ -105,7 +106,8 @@ class LabelReader:
         uses = np.repeat(self.uses, [len(labels) for labels in members])
         distinct, inverse = np.unique(np.array(names, object), return_inverse=True)
         usual = dict(zip(distinct, self._spellings(list(distinct), np.bincount(inverse, uses)), strict=True))
-        given = [frozenset(usual[name] for name in labels if loose(name) not in self.absent) for labels in members]
+        is_missing = missing_test(as_list(self.options.get("missing")))
+        given = [frozenset(usual[name] for name in labels if not is_missing(name)) for labels in members]
         sets = sorted(set(given), key=sorted)
         if len(sets) > MAX_LABEL_SETS and level != "nominal":
             raise InputError(

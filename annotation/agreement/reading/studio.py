@@ -156,7 +156,7 @@ def _vote(submission: Submission, item: str, annotator: str, name: str, kind: st
         _label(submission, name, kind),
         name,
         task,
-        seconds=submission.annotation.seconds or data.get("lead_time"),  # type: ignore[arg-type]
+        seconds=submission.annotation.seconds,
         origin=data.get("origin", "human"),
         options=submission.options if is_choice else (),
         shown=submission.shown if is_choice else (),

@@ -10,6 +10,7 @@ from typing import Any
 
 from annotation.agreement.reading.answers import Source
 from annotation.agreement.reading.declared import declared_questions
+from annotation.agreement.reading.numbers import read_numbers
 from annotation.agreement.votes import NONE
 from annotation.files.tables import Table, cell_text, fold
 from annotation.labelstudio.exports import Annotation, flat_values, read_full_export
@@ -111,7 +112,7 @@ def add_flat(table: Table, source: Source, export: Export) -> None:
             export.data.update(name for name, cell in row.items() if cell_text(cell))
             export.controls.update(name for name, cell in row.items() if not cell_text(cell))
             continue
-        author, seconds = meta["annotator"], cell_text(meta.get("leadtime"))
+        author, (seconds,) = meta["annotator"], read_numbers([cell_text(meta.get("leadtime"))])[0]
         wanted = declared_questions(cell_text(row.get("task"))) or row.keys() - {"options"}
         kinds = {name: _kind(cell) for name, cell in row.items() if name in wanted and cell_text(cell)}
         export.controls.update(name for name, kind in kinds.items() if kind in (*_ANSWER_KINDS, "region"))
@@ -120,11 +121,9 @@ def add_flat(table: Table, source: Source, export: Export) -> None:
             account=cell_text(author.get("id") if isinstance(author, dict) else author),
             values={name: flat_values(row[name]) for name in kinds},
             types=kinds,
+            seconds=seconds if seconds >= 0 else None,
             created=cell_text(meta.get("createdat")),
             updated=cell_text(meta.get("updatedat")),
         )
-        data = {**_texts(row), "lead_time": seconds}
-        submission = Submission(
-            source, number, cell_text(meta["id"]), data, annotation, *_candidates(row.get("options"))
-        )
-        export.submissions.append(submission)
+        task_id, candidates = cell_text(meta["id"]), _candidates(row.get("options"))
+        export.submissions.append(Submission(source, number, task_id, _texts(row), annotation, *candidates))

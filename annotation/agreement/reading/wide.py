@@ -53,9 +53,9 @@ class _Profile:
         texts = [text for text in map(cell_text, cells) if text and loose(text) not in MISSING_LIKE - {"none"}]
         numbers = [number for number in read_numbers(texts)[0] if number == number]
         words = Counter(word for text in texts for word in re.split(r"[,;|\[\]()'\"]", loose(text)) if word)
-        whole = len(numbers) == len(cells) and all(number.is_integer() for number in numbers)
+        whole = len(numbers) >= len(cells) - 1 and all(number.is_integer() for number in numbers)
         unique = len(set(texts)) == len(cells) and (whole or not numbers)
-        counts_up = whole and len(cells) > 2 and all(a < b for a, b in pairwise(numbers))
+        counts_up = whole and len(numbers) > 2 and all(a < b for a, b in pairwise(numbers))
         return cls(words, max(map(abs, numbers)) if 2 * len(numbers) > len(texts) else None, counts_up, unique)
 
     def resembles(self, other: "_Profile") -> bool:
@@ -70,7 +70,7 @@ def _rater_columns(table: Table, sample: Sample, taken: Sequence[str], *, header
     free = [name for name in table.columns if name not in taken and not columns.is_summary(name)]
     profiles = {name: _Profile.of(sample[name]) for name in free}
     people = [name for name in free if _names_a_person(name)]
-    if len(free) > 2 and not taken and free[0] == table.columns[0] and free[0] not in people:
+    if len(free) > 2 and free[0] == table.columns[0] and free[0] not in people:
         first = profiles[free[0]]
         numbered_id = first.counts_up or (first.unique and len(sample[free[0]]) > 12 and not profiles[free[1]].unique)
         free = free[1:] if numbered_id else free
@@ -164,6 +164,16 @@ def read_wide(
             fields = {"item": items, "label": labels, **{field: by_column[at] for field, at in indices.items()}}
             given = {field: [values[row] for row in filled] for field, values in fields.items()}
             answers.extend(source, (numbers[row] for row in filled), annotator=[annotator] * len(filled), **given)
+
+
+def read_transposed(table: Table, source: Source, options: FileOptions, into: Collection) -> None:
+    """A row for each annotator and a column for each item, as a survey form saves it."""
+    person = table.require(chosen=options.get("annotator"), flag="--annotator")
+    items = columns.named(table, as_list(options.get("label")), "--label")
+    items = items or [name for name in table.columns if name != person and not columns.is_summary(name)]
+    into.note(f"Read with a row for each annotator; the items are the columns {some(items, 8)}. --label changes this.")
+    votes = ((number, Vote(item, row[person], row[item])) for number, row in table.rows() for item in items)
+    into.add_votes(votes, source)
 
 
 def _is_id(cells: list[Any], *, alone: bool) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from annotation.agreement import model
 from annotation.agreement.stats.ratings import NUMERIC
-from annotation.agreement.wording import count, origin_notice
+from annotation.agreement.wording import clip, count, origin_notice
 
 NAMES = {
     "cohen_kappa": "Cohen's kappa",
@@ -149,7 +149,7 @@ def _habit(question: model.Question, person: model.AnnotatorSummary) -> str:
     habit = person.habit
     if question.best_match or question.level in NUMERIC or not habit or habit.percent - habit.percent_others < 5:
         return ""
-    return f"{habit.label} ({habit.percent:.0f}% to {habit.percent_others:.0f}%)"
+    return f"{clip(habit.label, 20)} ({habit.percent:.0f}%, others {habit.percent_others:.0f}%)"
 
 
 def annotator_grid(question: model.Question) -> Grid:
@@ -177,7 +177,7 @@ def annotator_grid(question: model.Question) -> Grid:
 
 def flag_lines(question: model.Question) -> list[str]:
     return [
-        f"{person.name} {', and '.join(flag.text for flag in person.flags)}."
+        f"{person.name}: {', and '.join(flag.text for flag in person.flags)}."
         for person in question.per_annotator
         if person.flags
     ]

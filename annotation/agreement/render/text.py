@@ -4,9 +4,10 @@ import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator
 
-from annotation.agreement.model import Dispute, Question, Report
+from annotation.agreement.model import Answer, Dispute, Question, Report
 from annotation.agreement.render import choice_grids, grids
 from annotation.agreement.render.grids import Grid, decimal, percent
+from annotation.agreement.votes import NONE
 from annotation.agreement.wording import clip, count
 
 WIDTH = 100
@@ -72,12 +73,18 @@ def _headline(question: Question) -> Iterator[str]:
         yield from _wrap(grids.cross_check_line(question.cross_check))
 
 
-def _dispute(dispute: Dispute) -> str:
-    answers = (
-        f"{clip(answer.label, 24)} ({', '.join(answer.annotators) if 0 < len(answer.annotators) < 3 else answer.count})"
-        for answer in dispute.answers
+def _answer(answer: Answer, is_choice: bool) -> str:
+    label = f"image {answer.label}" if is_choice and answer.label != NONE else clip(answer.label, 24)
+    return (
+        f"{label} by {' and '.join(answer.annotators)}"
+        if 0 < len(answer.annotators) < 3
+        else f"{label} ×{answer.count}"
     )
-    return f"  {clip(dispute.text or dispute.item, 44)}: {clip(', '.join(answers), 70)}"
+
+
+def _dispute(dispute: Dispute, is_choice: bool) -> str:
+    answers = " · ".join(_answer(answer, is_choice) for answer in dispute.answers)
+    return "  " + clip(f"{clip(dispute.text or dispute.item, 44)}: {answers}", WIDTH - 2)
 
 
 def _question(question: Question) -> Iterator[list[str]]:
@@ -106,5 +113,6 @@ def _question(question: Question) -> Iterator[list[str]]:
     if len(question.batches) > 1:
         yield _table(grids.subset_grid("By batch", "batch", question.batches))
     if question.disputed:
-        yield [f"Most disputed, of {count(question.disputed_items, 'item')}", *map(_dispute, question.disputed[:3])]
+        lines = (_dispute(dispute, match is not None) for dispute in question.disputed[:3])
+        yield [f"Most disputed, of {count(question.disputed_items, 'item')}", *lines]
     yield _bullets("Notes", question.notes)

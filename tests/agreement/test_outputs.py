@@ -1,0 +1,119 @@
+import json
+
+import jsonschema
+import pytest
+from PIL import Image
+
+from annotation.agreement import (
+    Report,
+    Vote,
+    render_html,
+    render_json,
+    render_latex,
+    render_markdown,
+    render_text,
+    report_votes,
+)
+from tests.agreement.simulation import best_match_votes, honest, presses_one
+from tests.support.commands import agreement
+
+MARKUP = "<script>document.title='run'</script><img src=x> & 5% | _a_ \\input{x}"
+
+
+@pytest.fixture(scope="module")
+def report():
+    votes = [
+        *best_match_votes({"ann1": honest, "ann2": honest, "ann3": presses_one}, 90),
+        *(
+            Vote(
+                f"{MARKUP}{item}",
+                f"{MARKUP}{who}",
+                [MARKUP, "b", "c"][(item + item * who // 9) % 3],
+                MARKUP,
+                text=MARKUP,
+            )
+            for item in range(12)
+            for who in range(3)
+        ),
+        Vote(1, "ann1", "Some words", "description", level="text"),
+    ]
+    return report_votes(votes, resamples=100)
+
+
+def test_json_follows_its_schema_and_reads_back(report):
+    jsonschema.validate(json.loads(render_json(report)), Report.model_json_schema(mode="serialization"))
+    assert Report.model_validate_json(render_json(report)) == report
+
+
+@pytest.mark.parametrize("render", [render_text, render_html, render_markdown, render_latex])
+def test_every_output_has_the_figure_the_origin_and_what_was_not_scored(report, render):
+    text = " ".join(render(report).split())
+    assert f"{report.questions[0].alpha:.3f}" in text
+    assert "All 180 judgements are simulated" in text
+    assert "description" in text and "free text" in text
+    assert render(report_votes([]))
+
+
+def test_names_stay_text_in_a_paper(report):
+    assert r"\textless{}img src=x\textgreater{} \& 5\% \textbar{} \_a\_ \textbackslash{}input\{x\}" in render_latex(
+        report
+    )
+    assert r"\<img src=x\> \& 5% \| \_a\_ \\input{x}" in render_markdown(report)
+
+
+@pytest.mark.parametrize(
+    ("agreeing", "items", "verdict"),
+    [
+        (980, 1000, "Reliable"),
+        (19, 20, "Probably reliable"),
+        (870, 1000, "Fit for tentative conclusions"),
+        (16, 20, "Not shown to be reliable"),
+        (700, 1000, "Not reliable"),
+        (500, 1000, "No better than chance"),
+        (200, 1000, "Worse than chance"),
+    ],
+)
+def test_the_verdict_weighs_the_interval(agreeing, items, verdict):
+    rows = [(item, who, (item + (who and item >= agreeing)) % 2) for item in range(items) for who in (0, 1)]
+    assert report_votes(rows).questions[0].verdict.startswith(f"{verdict}:")
+
+
+def test_the_page_in_a_browser(report, browser, tmp_path):
+    Image.new("RGB", (900, 600), "teal").save(tmp_path / "picture.png")
+    path = tmp_path / "report.html"
+    path.write_text(render_html(report, lambda key: tmp_path / "picture.png"), encoding="utf-8")
+    page, requests, errors = browser.new_page(), [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: errors.append(message.text))
+    page.goto(path.as_uri())
+    assert (requests, errors, page.title()) == ([path.as_uri()], [], "Agreement between annotators")
+    assert page.locator("script, img:not([src^='data:'])").count() == 0
+    assert MARKUP in page.locator("h2").nth(1).inner_text()
+    assert set(page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth)")) == {320}
+
+    gauge, dot = (page.locator(selector).first.bounding_box() for selector in (".gauge", ".gauge circle"))
+    assert (dot["x"] + dot["width"] / 2 - gauge["x"]) / gauge["width"] == pytest.approx(
+        report.questions[0].alpha, abs=0.01
+    )
+    assert "picks slot 1" in page.locator(".flags").first.inner_text()
+    hidden = page.locator("details .dispute").first
+    assert not hidden.is_visible()
+    page.get_by_text("more items").first.click()
+    assert hidden.is_visible()
+    for width in (1280, 375):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.close()
+
+
+def test_pictures_are_found_in_a_folder_and_nowhere_else(tmp_path):
+    (tmp_path / "pictures" / "set").mkdir(parents=True)
+    for name in ("pictures/set/0123abcd-cat.jpg", "outside.jpg"):
+        Image.new("RGB", (40, 30)).save(tmp_path / name)
+    (tmp_path / "pictures" / "broken.jpg").write_bytes(b"not a picture")
+    rows = [f"{item},{who},{who}" for item in ("cat.jpg", "../outside.jpg", "broken.jpg") for who in "ab"]
+    source, page = tmp_path / "labels.csv", tmp_path / "report.html"
+    source.write_text("\n".join(["image,rater,label", *rows]), encoding="utf-8")
+    result = agreement("report", source, "--json", "--html", page, "--images", tmp_path / "pictures")
+    assert result.json["questions"][0]["items"] == 3 and "Next: open" in result.err
+    assert page.read_text(encoding="utf-8").count("data:image/jpeg") == 1

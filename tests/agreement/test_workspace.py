@@ -1,0 +1,98 @@
+"""A workspace, its tables and its Label Studio exports all give one figure."""
+
+import json
+import random
+
+import pytest
+
+from annotation.agreement import render_json, report_files
+from corpus_builder.campaign.agreement import agreement_html, agreement_report
+from corpus_builder.workspace import Workspace
+from tests.agreement.test_label_studio import save
+from tests.support.campaigns import add_ready_sentences, judge, ranked
+from tests.support.commands import agreement, cli
+
+TEAM = ["ann1", "ann2", "ann3", "ann4"]
+
+
+@pytest.fixture(scope="module")
+def campaign(tmp_path_factory):
+    rng = random.Random(0)
+
+    def choose(data):
+        position = rng.choice([0, 1, 1, 1, 2, len(data["options"]) - 1])
+        return ranked(data, position) if position else {"best": "none"}
+
+    with Workspace(tmp_path_factory.mktemp("campaign") / "workspace", create=True) as workspace:
+        for candidates in (2, 4):
+            add_ready_sentences(workspace, 20, candidates, pictures=12)
+        judge(workspace, "best-match", TEAM, choose, limit=15)
+        judge(workspace, "best-match", TEAM, choose)
+        judge(workspace, "best-match", TEAM, lambda data: {"best": "none"}, role="audit", limit=3)
+        judge(workspace, "match-score", TEAM, lambda data: {"match_score": rng.randint(1, 3)})
+        judge(workspace, "best-match", TEAM, choose, role="adjudication")
+        yield workspace
+
+
+def figures(report):
+    return {
+        question.name: (question.level, question.judgements, question.alpha, question.alpha_ci, question.pairs)
+        for question in report.questions
+    }
+
+
+def test_only_votes_are_scored(campaign):
+    best, match_score = agreement("report", "-w", campaign.root, "--json", "--cross-check").json["questions"]
+    assert (best["name"], best["items"], best["origins"]) == ("best", 40, {"simulated": 80})
+    assert [batch["items"] for batch in best["batches"]] == [15, 25]
+    assert (best["best_match"]["audit"]["audited"], best["best_match"]["audit"]["wrong"]) == (3, 3)
+    assert best["best_match"]["shuffled"] and best["best_match"]["near_duplicates"]["items"] == 0
+    assert match_score["level"] == "ordinal" and best["cross_check"]["matches"]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
+def test_the_table_of_judgements_gives_the_same_figures(campaign, tmp_path, suffix):
+    cli("table", "judgements", "-w", campaign.root, "--output", tmp_path / f"votes.{suffix}")
+    report = report_files(tmp_path / f"votes.{suffix}")
+    assert figures(report) == figures(agreement_report(campaign))
+    assert report.questions[0].origins == {"simulated": 80}
+
+
+def test_label_studio_exports_give_the_same_figures(campaign, tmp_path):
+    exports, expected = sorted(campaign.root.parent.glob("export-*.json")), agreement_report(campaign)
+    report = report_files(exports)
+    assert figures(report) == figures(expected)
+    assert report.questions[0].best_match.slots == expected.questions[0].best_match.slots
+
+    tasks = [task for path in exports for task in json.loads(path.read_text(encoding="utf-8"))]
+    for task in tasks:
+        task["annotations"][0].update(completed_by=task["data"]["annotator"], created_at="")
+    for form in ("min", "csv"):
+        assert figures(report_files(save(tmp_path / form, tasks, form))) == figures(expected)
+
+
+def test_a_history_or_a_table_without_options_is_not_misread(campaign, tmp_path):
+    path = tmp_path / "votes.csv"
+    cli("table", "judgements", "--history", "-w", campaign.root, "--output", path)
+    assert "without --history" in agreement("report", path, expect=2).err
+    path.write_text("task,item_id,question,annotator,answer\nbest-match,1,best,ann1,0a\n", encoding="utf-8")
+    assert "'options'" in report_files(path).not_scored[0].reason
+
+
+def test_a_release_can_hide_names_and_texts(campaign):
+    names = {name: f"person{number}" for number, name in enumerate(TEAM)}
+    open_report, hidden = agreement_report(campaign), agreement_report(campaign, names=names, texts=False)
+    sentence = open_report.questions[0].disputed[0].text
+    page = agreement_html(campaign, open_report)
+    assert sentence in page and "data:image/jpeg" in page
+    shown = render_json(hidden) + agreement_html(campaign, hidden, pictures=False)
+    assert not any(secret in shown for secret in (sentence, "data:image", *TEAM))
+    assert hidden.questions[0].alpha == open_report.questions[0].alpha
+
+
+def test_an_empty_workspace_and_wrong_flags(workspace, tmp_path, monkeypatch):
+    assert "no votes yet" in agreement("report", "-w", workspace.root).out
+    assert "not been handed out" in agreement("report", "-w", workspace.root, "--task", "describe", expect=2).err
+    assert "--level is for files" in agreement("report", "-w", workspace.root, "--level", "ordinal", expect=2).err
+    monkeypatch.chdir(tmp_path)
+    assert "Name a file" in agreement("report", expect=2).err
