@@ -20,7 +20,8 @@ from corpus_builder.workspace.images import add_image
 LOOK_AHEAD = 250_000  # sentences that may wait for slow hosts while later ones go on
 OUTAGE_URLS = 200
 OUTAGE_SECONDS = 30.0
-_GATHER_SECONDS = 0.03  # between transactions, which also lets other writers in
+# Results gather between transactions, which lets other writers in. With much in hand, larger batches cost less.
+_GATHER_SECONDS, _BUSY_GATHER_SECONDS, _BUSY_SENTENCES = 0.02, 0.1, 10
 _TRANSACTION_SECONDS = 0.1
 
 
@@ -45,7 +46,8 @@ class Coordinator:
         """Finish every open sentence. If the provider stops the run, the downloads in hand are finished first."""
         self._to_begin = self._open_sentences()
         while self._to_begin or self._woken or self._backlog.sentences or self._searches.unanswered:
-            finished = self._downloader.collect(_GATHER_SECONDS)
+            busy = self._backlog.sentences > _BUSY_SENTENCES and not (self._woken or self._can_begin())
+            finished = self._downloader.collect(_BUSY_GATHER_SECONDS if busy else _GATHER_SECONDS)
             answers = self._searches.collect()
             if finished or answers or self._woken or self._can_begin() or self._downloader.new_pauses:
                 with self._workspace.transaction():

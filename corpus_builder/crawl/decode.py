@@ -54,13 +54,18 @@ def decode(content: bytes, *, max_pixels: int = MAX_PIXELS) -> Picture:
     """Decode at working size. Every pixel of the file is read, so a truncated one raises `DecodeError`."""
     image, source, (width, height) = _load(content, WORKING_SIDE, max_pixels)
     animated = source.format in ("GIF", "PNG", "WEBP", "AVIF") and _is_animated(source)
-    phash = str(imagehash.phash(image))
-    return Picture(image, source.format or "", width, height, phash, source.has_transparency_data, animated)
+    return Picture(image, source.format or "", width, height, _phash(image), source.has_transparency_data, animated)
 
 
 def decode_full(content: bytes, *, min_side: int | None = None) -> Image.Image:
     """The upright RGB picture of a stored image. With `min_side` it may be reduced, leaving no side shorter."""
     return _load(content, min_side, None)[0]
+
+
+def _phash(image: Image.Image) -> str:
+    """imagehash's phash, of a picture that is averaged down first, which takes a third of the time."""
+    small = image.convert("L").resize((32, 32), Image.Resampling.LANCZOS, reducing_gap=2)
+    return str(imagehash.phash(small))
 
 
 def _load(

@@ -1,15 +1,15 @@
 """Doing a job: get the bytes, then decode, measure and store them. This is all that a worker does."""
 
 import stat
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from corpus_builder.crawl.addresses import is_url
 from corpus_builder.crawl.client import Client
 from corpus_builder.crawl.decode import DecodeError, decode
-from corpus_builder.crawl.messages import WORKER_LOST, Job, Reply
+from corpus_builder.crawl.messages import Job, Reply
 from corpus_builder.settings.crawl import CrawlSettings
 from corpus_builder.settings.filters import FilterSettings
 from corpus_builder.workspace.image_store import ImageStore
@@ -31,8 +31,8 @@ class Runner:
     def __init__(self, orders: Orders) -> None:
         self._orders = orders
         self._client = Client(orders.settings)
-        self._decoding = threading.Lock()  # one picture at a time bounds memory; other cores have other processes
-        self._closed = False
+        # One thread decodes, which bounds memory and keeps caches warm. Other cores have other processes.
+        self._decoder = ThreadPoolExecutor(1, "decode")
 
     def run(self, job: Job) -> Reply:
         began = time.monotonic()
@@ -41,21 +41,17 @@ class Runner:
         else:
             reply = _read_file(Path(job.location), self._orders.settings.max_bytes)
         if reply.content is not None and self._orders.images and not job.robots:
-            with self._decoding:
-                if self._closed:
-                    return Reply(reason=WORKER_LOST, temporary=True)
-                reply = self._store(reply.content, self._orders.images)
+            reply = self._decoder.submit(self._store, reply.content, self._orders.images, time.monotonic()).result()
         reply.seconds = time.monotonic() - began
         return reply
 
     def close(self) -> None:
         """Cut the requests in flight, and wait for the file that is being written."""
-        self._closed = True
         self._client.close()
-        with self._decoding:
-            pass
+        self._decoder.shutdown(cancel_futures=True)
 
-    def _store(self, content: bytes, images: ImageStore) -> Reply:
+    def _store(self, content: bytes, images: ImageStore, queued_at: float) -> Reply:
+        waited = time.monotonic() - queued_at
         try:
             picture = decode(content, max_pixels=self._orders.settings.max_pixels)
         except DecodeError as error:
@@ -67,7 +63,8 @@ class Runner:
             measurements = measure(picture.image, self._orders.filters)
         sha256 = images.put(content)
         size = picture.width, picture.height
-        return Reply(image=ImageRecord(sha256, picture.format, *size, len(content), picture.phash, measurements))
+        image = ImageRecord(sha256, picture.format, *size, len(content), picture.phash, measurements)
+        return Reply(image=image, waited=waited)
 
 
 def _read_file(path: Path, max_bytes: int) -> Reply:

@@ -1,5 +1,7 @@
 """What a crawl takes over from the one before it: where to search, and what to do again because options changed."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -65,6 +67,19 @@ def adopt_options(
         progress.note(f"Changed since the last crawl: {', '.join(changed)}. Unassigned sentences are decided again.")
         crawl_queue.reopen_all(workspace)
     set_state(workspace, "options", options)
+
+
+@contextmanager
+def numbered_run(workspace: Workspace, *, sweep: bool) -> Iterator[int]:
+    """Yield this run's number. At its end, clear away half-written images if a writer may have been killed."""
+    with workspace.transaction():
+        run = get_state(workspace, "runs", 0) + 1
+        set_state(workspace, "runs", run)
+    yield run
+    if sweep or get_state(workspace, "last_whole_run", 0) != run - 1:
+        for partial in workspace.root.glob("images/*/.*.partial"):
+            partial.unlink(missing_ok=True)
+    set_state(workspace, "last_whole_run", run)
 
 
 def _configured_search(workspace: Workspace) -> list[str | None]:

@@ -25,6 +25,7 @@ class Reply:
     temporary: bool = False
     retry_after: float | None = None
     seconds: float = 0.0  # from the job's start to this reply
+    waited: float = 0.0  # the part of that spent in line for a core
 
 
 WORKER_LOST = "worker_lost"

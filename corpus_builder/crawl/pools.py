@@ -15,8 +15,9 @@ from corpus_builder.crawl.messages import WORKER_LOST, Job, Reply
 
 Answer = tuple[int, Reply | BaseException]  # a job's token, and its reply or what it raised
 
-# A new process costs as much as some hundreds of images, so it is started after that many jobs.
-JOBS_PER_PROCESS = 300
+# A new process costs as much as some hundreds of images, so it is started when that many have had to wait for a core.
+WAITS_PER_PROCESS = 300
+_A_WAIT = 0.02  # seconds
 _ENOUGH_HELPERS = 3  # with this many, the coordinator's process is better left to coordinate
 # `multiprocessing` would import the user's script again, which needs a __main__ guard and fails in a notebook.
 _BOOTSTRAP = "import sys; sys.path[:] = sys.argv[1:]; from corpus_builder.crawl.worker import serve; serve()"
@@ -138,16 +139,16 @@ class LocalPool:
         self.answers: queue.SimpleQueue[Answer] = queue.SimpleQueue()
         self._orders = orders
         self._processes = processes
-        self._threads = Threads(orders, self.answers.put)
+        self._threads = Threads(orders, self._answer)
         self._helpers: list[Helper] = []
-        self._submitted = 0
+        self._waits = 0
 
     def capacity(self) -> int:
         return self._orders.settings.connections
 
     def submit(self, token: int, job: Job) -> None:
-        self._submitted += 1
-        if self._submitted % JOBS_PER_PROCESS == 0:
+        if self._waits >= WAITS_PER_PROCESS:
+            self._waits = 0
             self._grow()
         lanes: list[Helper | Threads] = [helper for helper in self._helpers if helper.ready]
         if len(lanes) < _ENOUGH_HELPERS:
@@ -159,12 +160,16 @@ class LocalPool:
         for helper in self._helpers:
             helper.close()
 
+    def _answer(self, answer: Answer) -> None:
+        self._waits += isinstance(answer[1], Reply) and answer[1].waited > _A_WAIT
+        self.answers.put(answer)
+
     def _grow(self) -> None:
         for dead in [helper for helper in self._helpers if not helper.alive]:
             dead.close()
             self._helpers.remove(dead)
         if len(self._helpers) + 1 < self._processes:
-            self._helpers.append(Helper(self._orders, self.answers.put))
+            self._helpers.append(Helper(self._orders, self._answer))
 
 
 def usable_cores() -> int:

@@ -99,10 +99,10 @@ def crawl(
         ranking = memory.ranking_of(workspace, flags, plan)
         memory.adopt_options(workspace, settings, orders.filters, ranking, progress)
         _advise(workspace, settings, plan, progress)
-        run = downloads.get_state(workspace, "runs", 0) + 1
-        downloads.set_state(workspace, "runs", run)
-        waves = Waves(workspace, settings, judge, ranking, run, downloads.get_state(workspace, "complete_runs", 0))
-        return _finish(waves, _work(waves, plan, pool, progress), progress)
+        with memory.numbered_run(workspace, sweep=scheduler is not None) as run:
+            waves = Waves(workspace, settings, judge, ranking, run, downloads.get_state(workspace, "complete_runs", 0))
+            downloaded = _work(waves, plan, pool, progress)
+        return _finish(waves, downloaded, progress)
 
 
 def _check_resume(workspace: Workspace, source_options: list[object]) -> None:

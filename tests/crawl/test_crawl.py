@@ -9,6 +9,7 @@ from PIL import Image
 from annotation.errors import InputError, UnfinishedError
 from corpus_builder.crawl import backlog, coordinator, jobs
 from corpus_builder.crawl.run import crawl
+from corpus_builder.sources import Columns
 from corpus_builder.workspace import Workspace
 from corpus_builder.workspace.funnel import crawl_funnel
 from corpus_builder.workspace.image_store import ImageStore
@@ -104,10 +105,11 @@ def test_a_local_file_is_read_once(workspace, tmp_path, monkeypatch):
 
 
 def test_a_search_result_cannot_name_a_file_that_the_index_may(workspace, tmp_path):
-    source, index = write_crawl(tmp_path, [files(tmp_path, [photo(1)])] * 1)
+    source, index = write_crawl(tmp_path, [files(tmp_path, [photo(1)])])
     crawl(workspace, source, index=index)
     file = tmp_path / "0.jpg"
-    crawl(workspace, write_articles(tmp_path / "articles.jsonl", [[], [str(file), file.as_uri()]]), provider="article")
+    articles = write_articles(tmp_path / "articles.jsonl", [[], [str(file), file.as_uri()]])
+    crawl(workspace, articles, columns=Columns(images="image_urls"), provider="article")
     assert outcomes(workspace) == ["kept", "bad_url", "bad_url"]
 
 

@@ -1,10 +1,12 @@
 """Small crawls whose rankings the test dictates, and the tables that they leave."""
 
 import json
+import time
 
 from corpus_builder.workspace import Workspace
 from corpus_builder.workspace.candidates import CANDIDATE_COLUMNS, candidate_rows
 from corpus_builder.workspace.sentences import sentence_rows
+from tests.support.image_server import photo
 
 QUICK = {"crawl.allow_private_hosts": True, "crawl.host_delay": 0, "crawl.retry_delay": 0.01, "crawl.per_host": 8}
 
@@ -25,6 +27,17 @@ def write_crawl(folder, rankings):
             for rank, image in enumerate(ranking):
                 print(json.dumps({"caption": topic(number) + " filler" * rank, column: str(image)}), file=captions)
     return source, index
+
+
+def write_mixed_crawl(folder, server, sentences):
+    """A crawl with refills, a shared photo, a placeholder, and failures that last. Its first URL is /0.jpg."""
+    rankings = []
+    for number in range(sentences):
+        first, *rest = (server.add(f"/{seed}.jpg", photo(seed)) for seed in range(4 * number, 4 * number + 4))
+        bad = server.url(f"/{('404', '503', 'html', 'loop')[number % 4]}/{number}")
+        removed, shared = server.add(f"/removed/{number}.jpg", photo(1000)), server.add("/shared.jpg", photo(1001))
+        rankings.append([first, bad, removed, shared, *rest])
+    return write_crawl(folder, rankings)
 
 
 def write_articles(path, rankings):
@@ -52,3 +65,12 @@ def outcomes(workspace):
 
 def tables(workspace):
     return list(sentence_rows(workspace)), list(candidate_rows(workspace))
+
+
+def wait_until(condition, seconds=300):
+    """The condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.005)
+    return value

@@ -1,0 +1,105 @@
+import json
+from collections import Counter
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+
+from corpus_builder.workspace import Workspace
+from tests.support.commands import cli
+from tests.support.crawls import candidates, outcomes, write_crawl
+from tests.support.image_server import Page, photo
+
+LOOPBACK = ["--allow-private-hosts", "--host-delay", 0]
+
+
+class SearchPages(dict):
+    """A server's pages, with `/search` answered by a function of the query's parameters."""
+
+    def __init__(self, answer):
+        self.answer = answer
+
+    def get(self, path):
+        if not path.startswith("/search"):
+            return super().get(path)
+        return Page(
+            self.answer({name: value for name, [value] in parse_qs(urlsplit(path).query).items()}), 200, {}, 0, []
+        )
+
+
+@pytest.fixture
+def web_crawl(workspace, other_server, tmp_path):
+    """Runs `crawl` on six sentences, with `other_server` as a SearXNG instance."""
+    workspace.configure({"search.requests_per_minute": 60_000})
+    source, _ = write_crawl(tmp_path, [["unused"]] * 6)
+    provider = ["--provider", "searxng", "--endpoint", other_server.url("")]
+    return lambda *flags, **options: cli("crawl", source, "-w", workspace.root, *provider, *flags, **options)
+
+
+def results(urls):
+    hits = [{"template": "images.html", "img_src": url, "url": "https://example.org/", "title": "A"} for url in urls]
+    return json.dumps({"query": "", "results": hits, "unresponsive_engines": []}).encode()
+
+
+def test_the_command_prints_the_funnel_and_the_next_step(server, tmp_path):
+    source, index = write_crawl(tmp_path, [[server.add("/a.jpg", photo(1)), server.url("/404/a")]])
+    result = cli("crawl", source, "--index", index, "-w", tmp_path / "w", *LOOPBACK)
+    lines = [line.split() for line in result.out.splitlines()]
+    assert all(row in lines for row in (["ready", "1"], ["kept", "1"], ["http_404", "1"]))
+    assert "export-labelstudio" in result.out.splitlines()[-1]
+    resumed = cli("crawl", "-w", tmp_path / "w", "--json").json
+    assert (resumed["finished"], resumed["downloaded"], resumed["funnel"]["candidates"]["kept"]) == (True, 0, 1)
+
+
+def test_private_hosts_are_refused_with_a_hint(server, tmp_path):
+    source, index = write_crawl(tmp_path, [[server.add("/a.jpg", photo(1))]])
+    assert "--allow-private-hosts" in cli("crawl", source, "--index", index, "-w", tmp_path / "w").err
+    assert server.connections == 0
+
+
+def test_work_left_over_is_exit_1(workspace, server, tmp_path):
+    source, index = write_crawl(tmp_path, [[server.url("/503/a")]])
+    assert "same command again" in cli("crawl", source, "--index", index, "-w", workspace.root, expect=1).out
+
+
+def test_a_mistyped_source_leaves_no_workspace(tmp_path):
+    assert "no such file" in cli("crawl", tmp_path / "absent.txt", "-w", tmp_path / "w", expect=2).err
+    assert "no workspace" in cli("crawl", "-w", tmp_path / "w", expect=2).err
+    assert not (tmp_path / "w").exists()
+
+
+def test_a_page_of_results_is_asked_for_once_and_used_as_needed(web_crawl, workspace, server, other_server):
+    urls = [server.add(f"/{seed}.jpg", photo(seed)) for seed in range(8)]
+    other_server.pages = SearchPages(lambda query: results(urls))
+    web_crawl("--top", 2)
+    assert sorted(server.paths) == ["/0.jpg", "/1.jpg", "/robots.txt"]
+    cli("crawl", "-w", workspace.root, "--top", 4)
+    assert outcomes(workspace) == ["kept"] * 24
+    assert len(other_server.requests) == 6
+    assert all(row["provider"] == "searxng" and row["query"] and row["page_url"] for row in candidates(workspace))
+
+
+def test_unrecognised_pages_are_saved_and_stop_the_run(web_crawl, workspace, server, other_server):
+    other_server.pages = SearchPages(lambda query: b"<html>a new layout</html>")
+    assert "unrecognised" in web_crawl(expect=1).err
+    assert [path.read_bytes() for path in (workspace.root / "unrecognised").iterdir()][
+        0
+    ] == b"<html>a new layout</html>"
+    assert len(other_server.requests) < 6
+    other_server.pages.answer = lambda query: results([server.add("/a.jpg", photo(1))])
+    assert web_crawl("--top", 1, "--json").json["funnel"]["sentences"]["ready"] == 6
+
+
+def test_a_long_run_is_announced(web_crawl, workspace, other_server):
+    workspace.configure({"search.requests_per_day": 1})
+    other_server.pages = SearchPages(lambda query: results([]))
+    assert "6 sentences takes at least 5 days" in web_crawl(expect=1).err
+
+
+def test_every_line_of_real_sentences_is_accounted_for(data, tmp_path):
+    source, index = data / "gigaword" / "test" / "input.txt", data / "images" / "pool" / "captions.tsv"
+    report = cli("crawl", source, "--index", index, "--limit", 200, "-w", tmp_path, "--json").json
+    assert sum(report["funnel"]["sentences"].values()) == 200
+    with Workspace(tmp_path) as workspace:
+        kept = Counter(row["sentence_id"] for row in candidates(workspace) if row["status"] == "kept")
+    assert len(kept) == report["funnel"]["sentences"]["ready"] > 150
+    assert max(kept.values()) == 5

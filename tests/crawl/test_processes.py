@@ -1,0 +1,111 @@
+"""Kills, Ctrl-C and helper processes, with real processes."""
+
+import contextlib
+import random
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from corpus_builder.crawl import pools
+from corpus_builder.crawl.jobs import Orders
+from corpus_builder.crawl.messages import WORKER_LOST, Job
+from corpus_builder.crawl.run import crawl
+from corpus_builder.settings.crawl import CrawlSettings
+from tests.support.commands import argv
+from tests.support.crawls import quick_workspace, tables, wait_until, write_mixed_crawl
+
+# A user's script, without a __main__ guard.
+SCRIPT = """
+import sys
+from corpus_builder.crawl import pools
+from corpus_builder.crawl.run import crawl
+from corpus_builder.workspace import Workspace
+
+print("started", flush=True)
+pools.WAITS_PER_PROCESS = 0
+with Workspace(sys.argv[1]) as workspace:
+    crawl(workspace, sys.argv[2], index=sys.argv[3], workers=2, filter=False)
+"""
+
+
+@contextlib.contextmanager
+def running(command, **options):
+    with subprocess.Popen(command, text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize("kills", [2, pytest.param(6, marks=pytest.mark.full)])
+def test_kills_at_random_moments_change_nothing(server, tmp_path, kills):
+    source, index = write_mixed_crawl(tmp_path, server, sentences=8 * kills)
+    with quick_workspace(tmp_path / "undisturbed", top=3) as undisturbed:
+        crawl(undisturbed, source, index=index)
+        expected, requests = tables(undisturbed), len(server.requests)
+    moments, server.latency = random.Random(kills), 0.01
+    with quick_workspace(tmp_path / "killed", top=3, per_host=2) as workspace:
+        for _ in range(kills):
+            moment = len(server.requests) + moments.randint(1, requests // kills)
+            with running(argv("crawl", source, "--index", index, "-w", workspace.root)) as process:
+                wait_until(lambda: len(server.requests) >= moment or process.poll() is not None)  # noqa: B023
+                time.sleep(moments.random() / 30)
+            assert process.returncode == -signal.SIGKILL
+        crawl(workspace, source, index=index)
+        assert tables(workspace) == expected
+        assert not list(workspace.root.glob("images/*/.*"))
+
+
+def test_ctrl_c_stops_at_once_and_loses_nothing(workspace, server, tmp_path):
+    source, index = write_mixed_crawl(tmp_path, server, sentences=4)
+    server.pages["/0.jpg"].before = ["silent"]
+    command = argv("crawl", source, "--index", index, "-w", workspace.root, "--timeout", 3600, "--no-filter")
+    restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731  (a background job ignores it)
+    with running(command, stderr=subprocess.PIPE, preexec_fn=restore) as process:
+        wait_until(lambda: "/0.jpg" in server.paths)
+        process.send_signal(signal.SIGINT)
+        errors = process.communicate(timeout=120)[1]
+    assert (process.returncode, "interrupted" in errors, "Traceback" in errors) == (1, True, False)
+    crawl(workspace, filter=False)
+    with quick_workspace(tmp_path / "undisturbed") as undisturbed:
+        crawl(undisturbed, source, index=index, filter=False)
+        assert tables(workspace) == tables(undisturbed)
+
+
+def test_helpers_need_no_main_guard_and_die_with_their_parent(workspace, server, tmp_path):
+    source, index = write_mixed_crawl(tmp_path, server, sentences=2)
+    server.pages["/0.jpg"].before = ["silent"]
+    (tmp_path / "script.py").write_text(SCRIPT, encoding="utf-8")
+    with running(
+        [sys.executable, tmp_path / "script.py", workspace.root, source, index], stdout=subprocess.PIPE
+    ) as process:
+        [helper] = wait_until(psutil.Process(process.pid).children)
+        wait_until(lambda: any(thread.id != helper.pid for thread in helper.threads()))
+        process.kill()
+        assert process.stdout.read() == "started\n"
+    wait_until(lambda: not helper.is_running() or helper.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_a_helper_does_jobs_and_its_death_is_a_temporary_failure(server, monkeypatch):
+    monkeypatch.setattr(pools, "WAITS_PER_PROCESS", 0)
+    monkeypatch.setattr(pools, "_ENOUGH_HELPERS", 1)
+    job = Job(server.add("/a.jpg", b"image"), 600)
+    with contextlib.closing(pools.LocalPool(Orders(CrawlSettings(allow_private_hosts=True)), processes=2)) as pool:
+        pool.submit(0, job)
+        [helper] = pool._helpers
+        wait_until(lambda: helper.ready)
+        pool.submit(1, job)
+        assert {token: reply.content for token, reply in (pool.answers.get(), pool.answers.get())} == {
+            0: b"image",
+            1: b"image",
+        }
+        pool.submit(2, Job(server.url("/silent/a"), 600))
+        helper._process.kill()
+        token, reply = pool.answers.get(timeout=120)
+        assert (token, reply.reason, reply.temporary) == (2, WORKER_LOST, True)
+        pool.submit(3, job)
+        assert pool.answers.get(timeout=120)[1].content == b"image"
