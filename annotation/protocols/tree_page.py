@@ -1,6 +1,5 @@
 """The page on which a tree is verified: its drawing, the differences from another tree, and its editable text."""
 
-from base64 import b64encode
 from html import escape
 from typing import Any
 
@@ -14,7 +13,7 @@ from annotation.trees.tree import Tree
 
 _STYLE = """
     .analysis .drawing { overflow-x: auto; margin: 4px 0 8px; }
-    .analysis img { display: block; max-width: none; }
+    .analysis svg { display: block; max-width: none; }
     .analysis p { margin: 6px 0; font-size: 15px; }
     .analysis table { border-collapse: collapse; font-size: 14px; margin-bottom: 8px; }
     .analysis th, .analysis td { padding: 2px 18px 2px 0; text-align: left; border-bottom: 1px solid #8884; }
@@ -30,9 +29,12 @@ def config() -> str:
     return page.view(
         page.text_field("sentence"),
         '<View className="analysis"><HyperText name="analysis" value="$analysis" inline="true"/></View>',
-        page.header("Correct the analysis here, or submit it as it is"),
+        page.header("Correct the analysis here, if it needs it"),
         '<View className="correction"><TextArea name="tree" toName="sentence" value="$editable" rows="16" '
         'editable="true" maxSubmissions="1" showSubmitButton="false" required="true"/></View>',
+        # Label Studio takes a page whose only answer is a text box for empty, and refuses to submit it.
+        '<View className="answers"><Choices name="verified" toName="sentence" choice="multiple" required="true">'
+        f"{page.choice('yes', 'I have verified every word', '1')}</Choices></View>",
         style=_STYLE,
     )
 
@@ -49,9 +51,8 @@ def task_data(view: View) -> dict[str, Any]:
 
 
 def _drawing(tree: Tree, other: Tree) -> str:
-    """As an image, since Label Studio strips inline SVG."""
-    source = b64encode(draw_tree(tree, other).encode("utf-8")).decode("ascii")
-    return f'<div class="drawing"><img src="data:image/svg+xml;base64,{source}" alt="the dependency tree"></div>'
+    """Inline, since Label Studio strips `data:` addresses from images."""
+    return f'<div class="drawing">{draw_tree(tree, other)}</div>'
 
 
 def _table(tree: Tree, other: Tree, names: tuple[str, str]) -> str:

@@ -47,7 +47,7 @@ def draw_tree(tree: Tree, other: Tree | None = None) -> str:
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height}" '
         f'viewBox="0 0 {width:.0f} {height}" role="img" font-family="Helvetica, Arial, sans-serif" '
-        f'text-anchor="middle"><title>{_escape(tree.text)}</title><rect width="100%" height="100%" fill="#fff"/>'
+        f'text-anchor="middle" aria-label="{_escape(tree.text)}"><rect width="100%" height="100%" fill="#fff"/>'
         f"{''.join(arcs)}{''.join(texts)}</svg>"
     )
 

@@ -145,15 +145,15 @@ def workspace_stats(context: typer.Context, workspace: WorkspaceOption = HERE, a
 def pair_stats(
     context: typer.Context,
     file: Annotated[Path, typer.Argument(help="A table of sentence pairs, with or without labels.")],
-    column_a: Annotated[str | None, typer.Option(help="The column of the first sentences.")] = None,
-    column_b: Annotated[str | None, typer.Option(help="The column of the second sentences.")] = None,
+    a_column: Annotated[str | None, typer.Option(help="The column of the first sentences.")] = None,
+    b_column: Annotated[str | None, typer.Option(help="The column of the second sentences.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Lengths, textual similarity and label counts of sentence pairs."""
     from corpus_builder.linguistics.pair_file import read_pairs
     from corpus_builder.linguistics.statistics import pair_statistics
 
-    result = pair_statistics(read_pairs(file, column_a=column_a, column_b=column_b))
+    result = pair_statistics(read_pairs(file, a_column=a_column, b_column=b_column))
     if as_json := as_json or context.obj:
         say_json(asdict(result))
     else:

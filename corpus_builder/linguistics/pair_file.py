@@ -17,12 +17,12 @@ _MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
 _STEMS = {"entail": "entailment", "neutral": "neutral", "contradict": "contradiction"}
 
 
-def read_pairs(path: str | Path, *, column_a: str | None = None, column_b: str | None = None) -> Iterator[Pair]:
+def read_pairs(path: str | Path, *, a_column: str | None = None, b_column: str | None = None) -> Iterator[Pair]:
     """Stream a table's pairs. Relatedness and entailment are read where there are columns for them."""
-    table = open_table(path, expect=(*_A, *_B, *_RELATEDNESS, *filter(None, (column_a, column_b))))
+    table = open_table(path, expect=(*_A, *_B, *_RELATEDNESS, *filter(None, (a_column, b_column))))
     columns = (
-        table.require(*_A, chosen=column_a, flag="--column-a"),
-        table.require(*_B, chosen=column_b, flag="--column-b"),
+        table.require(*_A, chosen=a_column, flag="--a-column"),
+        table.require(*_B, chosen=b_column, flag="--b-column"),
         *(table.find(*names) for names in (_RELATEDNESS, _AB, _BA)),
     )
     empty = True

@@ -67,9 +67,9 @@ def _spacy(model: str) -> Parser:
 
 
 def _spacy_word(token: Any) -> Word:
-    columns = (cell or EMPTY for cell in (token.lemma_, token.pos_, token.tag_, str(token.morph)))
+    lemma, upos, xpos, feats = (cell or EMPTY for cell in (token.lemma_, token.pos_, token.tag_, str(token.morph)))
     head, relation = (0, "root") if token.head.i == token.i else (token.head.i + 1, token.dep_)
-    return Word(token.text, *columns)._replace(head=head, deprel=relation)
+    return Word(token.text, lemma, upos, xpos, feats, head, relation)
 
 
 def _udpipe(path: Path) -> Parser:

@@ -75,13 +75,15 @@ def test_figure_2_as_printed_with_lemmas_in_capitals(data):
             id="być as a verb",
         ),
         pytest.param(
-            "Hamak//subst:sg:nom:m3/3/subj został/zostać/praet:sg:m3:perf/3/aux zjedzony/zjeść/ppas:sg:nom:m3:perf:aff/0/pred "
+            "Hamak//subst:sg:nom:m3/3/subj został/zostać/praet:sg:m3:perf/3/aux "
+            "zjedzony/zjeść/ppas:sg:nom:m3:perf:aff/0/pred "
             "przez//prep:acc:nwok/3/comp kozę/koza/subst:sg:acc:f/4/comp",
             "NOUN:3:nsubj:pass AUX:3:aux:pass ADJ:0:root ADP:5:case NOUN:3:obl:agent",
             id="passive",
         ),
         pytest.param(
-            "Śpię/spać/fin:sg:pri:imperf/0/pred ,//interp/3/punct bo//comp/1/adjunct pada/padać/fin:sg:ter:imperf/3/comp_fin",
+            "Śpię/spać/fin:sg:pri:imperf/0/pred ,//interp/3/punct bo//comp/1/adjunct "
+            "pada/padać/fin:sg:ter:imperf/3/comp_fin",
             "VERB:0:root PUNCT:4:punct SCONJ:4:mark VERB:1:advcl",
             id="subordinator",
         ),
@@ -93,7 +95,8 @@ def test_figure_2_as_printed_with_lemmas_in_capitals(data):
         ),
         pytest.param(
             "Gęś//subst:sg:nom:f/5/subj je/jeść/fin:sg:ter:imperf/5/conjunct ,//interp/5/coord_punct "
-            "pije/pić/fin:sg:ter:imperf/5/conjunct i//conj/0/pred śpi/spać/fin:sg:ter:imperf/5/conjunct .//interp/5/punct",
+            "pije/pić/fin:sg:ter:imperf/5/conjunct i//conj/0/pred "
+            "śpi/spać/fin:sg:ter:imperf/5/conjunct .//interp/5/punct",
             "NOUN:2:nsubj VERB:0:root PUNCT:4:punct VERB:2:conj CCONJ:6:cc VERB:2:conj PUNCT:2:punct",
             id="coordination",
         ),

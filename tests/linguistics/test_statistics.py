@@ -72,8 +72,8 @@ def test_a_spreadsheets_export_gives_the_same(tmp_path):
 
 def test_columns_can_be_named(tmp_path):
     text = "left,right\nA cat.,A dog.\n"
-    assert "--column-a" in stats(tmp_path, text, expect=2).err
-    result = stats(tmp_path, text, "--column-a", "left", "--column-b", "right", "--json").json
+    assert "--a-column" in stats(tmp_path, text, expect=2).err
+    result = stats(tmp_path, text, "--a-column", "left", "--b-column", "right", "--json").json
     assert (result["tokens_b"], result["relatedness"], result["standard_deviations"]) == (3, [0] * 6, {})
 
 
