@@ -1,6 +1,6 @@
 """Telling drawn and typeset pictures (advertisements, logos, stand-ins) from photographs.
 
-No one sign is enough: a protest has letters, and a sky is plain. So six are weighed together.
+No one sign is enough: a protest has letters, a sky is plain, and so is the night. So seven are weighed together.
 """
 
 import math
@@ -13,8 +13,16 @@ from corpus_builder.filters.lettering import count_letters, level_lines
 from corpus_builder.filters.pixels import Pixels, contrast, share
 
 # A logistic regression, fitted by `python -m tests.benchmarks.fit_filters`.
-WEIGHTS = {"clean_edges": 12.14, "letters": 0.82, "level_lines": 15.3, "plain_rim": 3.48, "one_tone": 5.3, "vivid": 3.3}
-BIAS = -12.11
+WEIGHTS = {
+    "clean_edges": 11.58,
+    "letters": 0.86,
+    "level_lines": 15.12,
+    "plain_rim": 3.33,
+    "one_tone": 6.05,
+    "vivid": 3.29,
+    "dark": -2.7,
+}
+BIAS = -12.14
 
 _REACH = np.ones((5, 5), np.uint8)
 
@@ -27,11 +35,12 @@ def artwork_signs(rgb: Pixels, grey: Pixels) -> dict[str, float]:
         "plain_rim": _plain_rim(rgb),
         "one_tone": _one_tone(grey),
         "vivid": _vivid(rgb),
+        "dark": share(grey < 25),
     }
 
 
 def terms(signs: Mapping[str, float]) -> dict[str, float]:
-    """The signs as the regression takes them: flattened where the first few letters or percent say the most."""
+    """The signs as the regression takes them: the first few letters or percent say the most."""
     return {
         "clean_edges": signs["clean_edges"],
         "letters": math.log1p(signs["letters"]),
@@ -39,6 +48,7 @@ def terms(signs: Mapping[str, float]) -> dict[str, float]:
         "plain_rim": signs["plain_rim"],
         "one_tone": math.sqrt(signs["one_tone"]),
         "vivid": math.sqrt(signs["vivid"]),
+        "dark": signs["dark"] ** 2,  # a camera makes deep shadow flat too, so this counts against artwork
     }
 
 

@@ -29,8 +29,7 @@ def nearest_twins(candidates: Sequence[Candidate], settings: FilterSettings) -> 
             filtered = picture.measurements is not None
             # An annotator's answer is an image's hash, so not even an overrule can show one file twice.
             copy = not different or (filtered and bits <= settings.duplicate_bits and not candidate.overrule)
-            label = f"bits from #{rank}:"
-            check = Check("near_duplicate", copy, label, bits, "duplicate_bits", settings.duplicate_bits)
+            check = Check("near_duplicate", copy, "differing bits", bits, "duplicate_bits", settings.duplicate_bits)
             found[candidate.rank] = (rank, check)
         if not copy:
             staying.append((candidate.rank, picture))

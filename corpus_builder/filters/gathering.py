@@ -9,7 +9,6 @@ import numpy as np
 from PIL import Image
 
 from corpus_builder.crawl.decode import DecodeError, decode, decode_full
-from corpus_builder.filters.measurements import measure
 from corpus_builder.filters.model import BATCH, load_model
 from corpus_builder.filters.placeholders import count_repeats
 from corpus_builder.progress import Progress
@@ -38,8 +37,11 @@ def gather_evidence(workspace: Workspace, settings: FilterSettings, progress: Pr
 
 def _measure_images(workspace: Workspace, settings: FilterSettings, progress: Progress) -> None:
     count, images = measurements.unmeasured_images(workspace, list(settings.plugins))
-    if count:
-        progress.start("Measuring stored images", count)
+    if not count:
+        return
+    from corpus_builder.filters.measurements import measure  # spares a crawl's main process OpenCV's 30 MB
+
+    progress.start("Measuring stored images", count)
     for batch in batches(images, 100):
         found = {}
         for sha256, earlier in batch:
@@ -67,7 +69,7 @@ def _show_images_to_model(workspace: Workspace, name: str, progress: Progress) -
             for sha256, measured in batch
             if (image := _stored(workspace, sha256, lambda data: decode_full(data, min_side=model.side), progress))
         ]
-        vectors = model.pictures([image for _, _, image in readable]) if readable else []
+        vectors = model.pictures([image for _, _, image in readable])
         with workspace.transaction():
             for (sha256, measured, _), vector in zip(readable, vectors, strict=True):
                 opinion = model.opinion(vector, measured)

@@ -14,6 +14,7 @@ from corpus_builder.filters.evidence import Check, Evidence
 from corpus_builder.filters.gathering import batches
 from corpus_builder.filters.measurements import measure
 from corpus_builder.filters.model import BATCH, Model, load_model
+from corpus_builder.filters.siglip import Vectors
 from corpus_builder.progress import SILENT, Progress
 from corpus_builder.settings.filters import FilterSettings
 
@@ -71,7 +72,7 @@ def _inspect(
     for batch in batches(files, BATCH if model else 1):
         read = [_read(file, settings, model) for file in batch]
         images = [one[1] for one in read if not isinstance(one, str) and one[1]]
-        vectors = iter(model.pictures(images) if model and images else ())
+        vectors: Iterator[Vectors] = iter(model.pictures(images) if model else [])
         for file, one in zip(batch, read, strict=True):
             if isinstance(one, str):
                 yield Inspection(file, False, [one])

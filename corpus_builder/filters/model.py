@@ -48,7 +48,7 @@ PROMPTS = {
 }
 
 # Two logistic regressions, fitted by `python -m tests.benchmarks.fit_filters --model`: the weights, then the bias.
-WEIGHTS = {"portrait": ([0.71, 3.32], -2.81), "artwork": ([0.66, 0.62, 0.53], 1.61)}
+WEIGHTS = {"portrait": ([0.71, 3.32], -2.81), "artwork": ([0.65, 0.62, 0.54], 1.62)}
 
 
 class Model(Siglip):

@@ -45,6 +45,8 @@ class Siglip:
 
     def pictures(self, images: Sequence[Image.Image]) -> Vectors:
         """A row for each RGB picture."""
+        if not images:
+            return np.empty((0, 0), np.float32)
         squares = [image.resize((self.side, self.side), Image.Resampling.BICUBIC) for image in images]
         pixels = np.stack([np.asarray(square, np.float32) for square in squares]).transpose(0, 3, 1, 2) / 127.5 - 1
         return self._embed(self._model.vision_model, self._torch.from_numpy(pixels))

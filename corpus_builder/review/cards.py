@@ -17,6 +17,7 @@ class Card:
     candidate: Candidate
     host: str | None
     checks: list[Check]
+    twin: int | None
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def entry(workspace: Workspace, row: sqlite3.Row, borderline: Borderline) -> Ent
         handed_out,
         not handed_out and any((old.status, old.reason) != (new.status, new.reason) for old, new in pairs),
         sorted(
-            (Card(candidate, web_host(candidate.url), verdict.checks) for candidate, verdict in pairs),
+            (Card(candidate, web_host(candidate.url), verdict.checks, verdict.twin) for candidate, verdict in pairs),
             key=lambda card: (card.candidate.status != "kept", card.candidate.picture is None),
         ),
     )

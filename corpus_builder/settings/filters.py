@@ -30,46 +30,56 @@ def host_name(text: str) -> str | None:
 class FilterSettings(Section):
     """Which pictures are dropped. After a change, `corpus-builder filter` decides again without downloading."""
 
-    min_size: int = Field(180, ge=0, description="Thumbnail: the longer side has fewer pixels than this. 0 is off.")
-    max_aspect: float = Field(3.0, ge=1, description="Banner: one side is more than this many times the other.")
-    min_contrast: int = Field(12, ge=0, le=255, description="Blank: no edge is this strong, out of 255. 0 is off.")
+    min_size: int = Field(
+        default=180, ge=0, description="Thumbnail: the longer side has fewer pixels than this. 0 is off."
+    )
+    max_aspect: float = Field(default=3.0, ge=1, description="Banner: one side is more than this many times the other.")
+    min_contrast: int = Field(
+        default=12, ge=0, le=255, description="Blank: no edge is this strong, out of 255. 0 is off."
+    )
     max_face: float = Field(
-        0.24, ge=0, le=1, description="Portrait: a lone face is larger than this share of the picture's side. 1 is off."
+        default=0.24,
+        ge=0,
+        le=1,
+        description="Portrait: a lone face is larger than this share of the picture's side. 1 is off.",
     )
     max_artwork: float = Field(
-        0.7, ge=0, le=1, description="Advertisement or logo: the artwork score is above this. 1 is off."
+        default=0.7, ge=0, le=1, description="Advertisement or logo: the artwork score is above this. 1 is off."
     )
     duplicate_bits: int = Field(
-        12,
+        default=12,
         ge=-1,
         le=64,
         description="Near-duplicate: two 64-bit perceptual hashes differ in at most this many. -1: equal files only.",
     )
     placeholder_paths: int = Field(
-        5,
+        default=5,
         ge=0,
         le=100,
         description="Placeholder: a host serves one file at this many paths, for unrelated sentences. 0 is off.",
     )
-    blocked_hosts: list[str] = Field([], description="Nothing is taken from these hosts or their subdomains.")
-    ad_hosts: list[str] = Field(_AD_HOSTS.split(), description="Advertising hosts, with their subdomains.")
-    ad_folders: list[str] = Field(_AD_FOLDERS.split(), description="Folder names that mark a URL as an advertisement.")
+    blocked_hosts: list[str] = Field(default=[], description="Nothing is taken from these hosts or their subdomains.")
+    ad_hosts: list[str] = Field(default=_AD_HOSTS.split(), description="Advertising hosts, with their subdomains.")
+    ad_folders: list[str] = Field(
+        default=_AD_FOLDERS.split(), description="Folder names that mark a URL as an advertisement."
+    )
     plugins: dict[str, float] = Field(
-        {}, description="Installed filters to use, each with the value above which it drops: { blur = 0.8 }."
+        default={}, description="Installed filters to use, each with the value above which it drops: { blur = 0.8 }."
     )
     use_model: bool = Field(
-        False, description="Let an image-text model judge portraits, advertisements and logos (the `model` extra)."
+        default=False,
+        description="Let an image-text model judge portraits, advertisements and logos (the `model` extra).",
     )
     model: str = Field(
-        "google/siglip-base-patch16-224",
+        default="google/siglip-base-patch16-224",
         min_length=1,
         description="A SigLIP model: its name on the Hugging Face Hub, or a folder.",
     )
     max_model_score: float = Field(
-        0.3, ge=0, le=1, description="With the model: its portrait or artwork score is above this. 1 is off."
+        default=0.3, ge=0, le=1, description="With the model: its portrait or artwork score is above this. 1 is off."
     )
     model_depth: int = Field(
-        0,
+        default=0,
         ge=0,
         le=100,
         description="With the model: gather this many pictures, and keep those that fit the sentence best. 0 is off.",

@@ -30,7 +30,9 @@ def test_the_verdict_follows_the_content_and_not_the_format(kind):
     assert reasons(saved(pictures.advertisement(), kind)) == ["advertisement"]
 
 
-@pytest.mark.parametrize("name", ["rocket.jpg", "chelsea.png", "motorcycle_left.png", "camera.png", "astronaut.png"])
+@pytest.mark.parametrize(
+    "name", ["rocket.jpg", "hubble_deep_field.jpg", "chelsea.png", "motorcycle_left.png", "camera.png", "astronaut.png"]
+)
 def test_photographs_of_scenes_are_kept(name):
     assert reasons(saved(pictures.photograph(name))) == []
 

@@ -41,6 +41,7 @@ def test_every_verdict_is_shown_with_its_evidence_and_a_command_that_works(crawl
         "failed: missing_file",
     ]
     assert "face size" in cards[1].text and "max_face = 0.24" in cards[1].text
+    assert "a copy of #2" in cards[2].text
     cli(*shlex.split(cards[1].code.text)[1:], "-w", crawled.root)
     assert outcomes(crawled)[0] == "kept"
 

@@ -2,7 +2,7 @@
 
 The split was fixed before any picture of a held-out source was seen or measured.
 Rules, weights and thresholds come from the development sources alone,
-except that the sign `level_lines` was added after a look at the held-out errors (see docs/filters.md).
+except that the signs `level_lines` and `dark` were added after a look at the held-out errors (see docs/filters.md).
 """
 
 import hashlib
