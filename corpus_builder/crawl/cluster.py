@@ -51,7 +51,7 @@ class ClusterPool:
             threading.Thread(target=self._guarded, args=(loop,), name="cluster", daemon=True).start()
 
     def capacity(self) -> int:
-        return self._orders.settings.connections * max(self._workers, 1)
+        return self._orders.connections * max(self._workers, 1)
 
     def submit(self, token: int, job: Job) -> None:
         self._jobs.put((token, job))

@@ -12,8 +12,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from requests import Response, certs
+from requests import Response
 from requests.adapters import HTTPAdapter
+from requests.utils import DEFAULT_CA_BUNDLE_PATH
 from urllib3 import HTTPConnectionPool, HTTPSConnectionPool
 from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.util import create_urllib3_context
@@ -90,7 +91,7 @@ class _TLSPool(HTTPSConnectionPool):
 
 
 def _authorities() -> str:
-    return next((os.environ[name] for name in _CA_VARIABLES if os.environ.get(name)), certs.where())
+    return next((os.environ[name] for name in _CA_VARIABLES if os.environ.get(name)), DEFAULT_CA_BUNDLE_PATH)
 
 
 @cache

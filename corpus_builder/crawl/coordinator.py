@@ -41,6 +41,7 @@ class Coordinator:
         self._search_error: Exception | None = None
         self._failures: Counter[str] = Counter()  # of new URLs, since a host last answered
         self._failing_since = 0.0
+        self._noted: set[str] = set()
 
     def work(self) -> None:
         """Finish every open sentence. If the provider stops the run, the downloads in hand are finished first."""
@@ -96,6 +97,10 @@ class Coordinator:
 
     def _take_answer(self, sentence: Sentence, answer: Step | Exception) -> None:
         if isinstance(answer, Step):
+            if not answer.outcome.answered:
+                self._note_once(
+                    answer.outcome.value, f"A search of {answer.provider} is left for later: {answer.detail}"
+                )
             self._provide(sentence, self._waves.searched(sentence, answer))
         elif isinstance(answer, UnfinishedError):
             self._search_error, self._to_begin = self._search_error or answer, None
@@ -106,10 +111,23 @@ class Coordinator:
         if need is None:
             self._progress.advance()
         elif not isinstance(need, Question):
+            if any(map(is_url, need)):
+                self._ask_for_contact()
             self._backlog.wait(sentence.position, need)
         elif self._search_error is None:
+            if self._searches.remote:
+                self._ask_for_contact()
             self._searches.ask(need)
         self._downloader.pump()
+
+    def _ask_for_contact(self) -> None:
+        if not self._waves.settings.contact:
+            self._note_once("contact", "Set contact under [crawl] in corpus.toml: some hosts refuse a crawler without.")
+
+    def _note_once(self, topic: str, message: str) -> None:
+        if topic not in self._noted:
+            self._noted.add(topic)
+            self._progress.note(message)
 
     def _record(self, finished: list[Finished]) -> None:
         for download in finished:
@@ -148,5 +166,5 @@ class Coordinator:
         if count >= OUTAGE_URLS and time.monotonic() - self._failing_since > OUTAGE_SECONDS:
             raise UnfinishedError(
                 f"the last {count:,} downloads all failed, mostly with {self._failures.most_common(1)[0][0]}, so the "
-                "crawl has stopped. Nothing is marked dead. Check the network, then run the same command again."
+                "crawl has stopped. Nothing is marked dead. Check the network, and run the same command again later."
             )

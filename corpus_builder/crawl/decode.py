@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import imagehash
-from PIL import ExifTags, Image, ImageCms
+import numpy as np
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 # Formats of the web and of cameras. Pillow's other readers are less hardened, and one of them runs Ghostscript.
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "TIFF", "BMP")
@@ -14,6 +15,7 @@ MAX_PIXELS = 64_000_000
 # Stored hashes and measurements depend on this size: it cannot change within a workspace format.
 WORKING_SIDE = 160
 
+_DCT = np.cos(np.pi / 32 * np.outer(np.arange(8), np.arange(32) + 0.5))
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -63,9 +65,10 @@ def decode_full(content: bytes, *, min_side: int | None = None) -> Image.Image:
 
 
 def _phash(image: Image.Image) -> str:
-    """imagehash's phash, of a picture that is averaged down first, which takes a third of the time."""
+    """`imagehash.phash` made quicker: average before resampling, and compute only the frequencies that it keeps."""
     small = image.convert("L").resize((32, 32), Image.Resampling.LANCZOS, reducing_gap=2)
-    return str(imagehash.phash(small))
+    frequencies = (_DCT @ np.asarray(small) @ _DCT.T).round(6)  # or rounding errors would decide a flat picture's bits
+    return str(imagehash.ImageHash(frequencies > np.sort(frequencies, axis=None)[31:33].sum() / 2))
 
 
 def _load(
@@ -84,7 +87,7 @@ def _load(
         if min_side and min(image.size) >= 2 * min_side:
             image = image.reduce(min(image.size) // min_side)
         image = _to_srgb(image, source.info.get("icc_profile"))
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise DecodeError("not_an_image") from None
     except Image.DecompressionBombError:
         raise DecodeError("too_many_pixels") from None
@@ -111,8 +114,6 @@ def _flatten(image: Image.Image) -> Image.Image:
 
 def _eight_bit(image: Image.Image) -> Image.Image:
     """Scale deep greyscale, which `convert` would clip to white."""
-    import numpy as np
-
     levels = np.asarray(image)
     white = 65535 if image.mode.startswith("I;16") else max(float(np.nanmax(levels)), 1.0)
     grey = Image.fromarray(np.nan_to_num(levels * np.float32(255 / white)).clip(0, 255).round().astype(np.uint8))

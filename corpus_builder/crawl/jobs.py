@@ -24,6 +24,11 @@ class Orders:
     images: ImageStore | None = None
     filters: FilterSettings | None = None
 
+    @property
+    def connections(self) -> int:
+        """Jobs at a time on one machine. One slow host must never be able to take them all."""
+        return max(self.settings.connections, 2 * self.settings.per_host)
+
 
 class Runner:
     """Does jobs for all threads of one process."""

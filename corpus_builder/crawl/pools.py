@@ -144,7 +144,7 @@ class LocalPool:
         self._waits = 0
 
     def capacity(self) -> int:
-        return self._orders.settings.connections
+        return self._orders.connections
 
     def submit(self, token: int, job: Job) -> None:
         if self._waits >= WAITS_PER_PROCESS:

@@ -20,7 +20,6 @@ from corpus_builder.filters.judge import Judge
 from corpus_builder.filters.refilter import switch_model
 from corpus_builder.progress import SILENT, Progress
 from corpus_builder.providers import SearchPlan, prepare_search
-from corpus_builder.settings.crawl import CrawlSettings
 from corpus_builder.sources import Columns, add_sentences
 from corpus_builder.workspace import Workspace, crawl_queue, downloads
 from corpus_builder.workspace.funnel import Funnel, count_sentences, crawl_funnel
@@ -98,7 +97,8 @@ def crawl(
             )
         ranking = memory.ranking_of(workspace, flags, plan)
         memory.adopt_options(workspace, settings, orders.filters, ranking, progress)
-        _advise(workspace, settings, plan, progress)
+        if estimate := plan.estimate(count_sentences(workspace, "pending") + count_sentences(workspace, "retry")):
+            progress.note(estimate)
         with memory.numbered_run(workspace, sweep=scheduler is not None) as run:
             waves = Waves(workspace, settings, judge, ranking, run, downloads.get_state(workspace, "complete_runs", 0))
             downloaded = _work(waves, plan, pool, progress)
@@ -119,14 +119,6 @@ def _open_pool(orders: Orders, scheduler: str | None) -> Pool:
     from corpus_builder.crawl.cluster import ClusterPool
 
     return ClusterPool(orders, scheduler)
-
-
-def _advise(workspace: Workspace, settings: CrawlSettings, plan: SearchPlan, progress: Progress) -> None:
-    unsearched = count_sentences(workspace, "pending") + count_sentences(workspace, "retry")
-    if estimate := plan.estimate(unsearched):
-        progress.note(estimate)
-    if unsearched and plan.index is None and not settings.contact:
-        progress.note("Set contact under [crawl] in corpus.toml, so that hosts can reach you. Some refuse without it.")
 
 
 def _work(waves: Waves, plan: SearchPlan, pool: Pool, progress: Progress) -> int:

@@ -22,8 +22,9 @@ class Searches:
 
     def __init__(self, plan: SearchPlan) -> None:
         self.unanswered = 0
+        self.remote = not plan.portable
         self._searcher = plan.open()
-        self._backlog = _INDEX_BACKLOG if plan.portable else 2 * plan.concurrency
+        self._backlog = 2 * plan.concurrency if self.remote else _INDEX_BACKLOG
         self._questions: queue.SimpleQueue[Question | None] = queue.SimpleQueue()
         self._answers: queue.SimpleQueue[tuple[Sentence, Step | Exception]] = queue.SimpleQueue()
         self._closed = False

@@ -32,6 +32,7 @@ from tests.support.commands import argv
 from tests.support.crawls import write_crawl
 from tests.support.image_server import ImageServer
 
+PEER = ["--output_format=files", "--processes_count=1", "--thread_count=64", "--enable_wandb=False", "--timeout=60"]
 NO_RESIZE = ["--resize_mode", "no", "--skip_reencode", "True"]
 RESIZE = ["--resize_mode", "keep_ratio_largest", "--image_size", "256"]
 # Our flags, the peer's, and the server's options.
@@ -90,9 +91,8 @@ def ours(folder, urls, flags, environment):
 
 def peer(program, folder, urls, flags, environment):
     (folder / "urls.txt").write_text("\n".join(urls), encoding="utf-8")
-    options = ["--output_format", "files", "--processes_count", "1", "--thread_count", "64", "--enable_wandb", "False", "--timeout", "60"]
     files = ["--url_list", folder / "urls.txt", "--output_folder", folder / "out"]
-    cost = measure([program, *files, *options, *flags], environment)
+    cost = measure([program, *files, *PEER, *flags], environment)
     assert len(list((folder / "out").glob("*/*.jpg"))) == len(urls)
     shutil.rmtree(folder / "out")
     return cost

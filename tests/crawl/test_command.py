@@ -56,6 +56,12 @@ def test_private_hosts_are_refused_with_a_hint(server, tmp_path):
     assert server.connections == 0
 
 
+def test_a_contact_is_asked_for_only_when_hosts_are_visited(workspace, server, tmp_path):
+    for images, asked in ((["a.jpg"], False), ([server.url("/404/a")], True)):
+        source, index = write_crawl(tmp_path, [images])
+        assert ("Set contact" in cli("crawl", source, "--index", index, "-w", workspace.root).err) == asked
+
+
 def test_work_left_over_is_exit_1(workspace, server, tmp_path):
     source, index = write_crawl(tmp_path, [[server.url("/503/a")]])
     assert "same command again" in cli("crawl", source, "--index", index, "-w", workspace.root, expect=1).out
@@ -81,9 +87,7 @@ def test_a_page_of_results_is_asked_for_once_and_used_as_needed(web_crawl, works
 def test_unrecognised_pages_are_saved_and_stop_the_run(web_crawl, workspace, server, other_server):
     other_server.pages = SearchPages(lambda query: b"<html>a new layout</html>")
     assert "unrecognised" in web_crawl(expect=1).err
-    assert [path.read_bytes() for path in (workspace.root / "unrecognised").iterdir()][
-        0
-    ] == b"<html>a new layout</html>"
+    assert next((workspace.root / "unrecognised").iterdir()).read_bytes() == b"<html>a new layout</html>"
     assert len(other_server.requests) < 6
     other_server.pages.answer = lambda query: results([server.add("/a.jpg", photo(1))])
     assert web_crawl("--top", 1, "--json").json["funnel"]["sentences"]["ready"] == 6

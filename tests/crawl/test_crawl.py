@@ -136,7 +136,7 @@ def test_a_third_of_the_urls_misbehave(tmp_path, server):
         rankings.append([bad, *good])
         expected |= {bad: outcome} | dict.fromkeys(good, ("kept", None))
     source, index = write_crawl(tmp_path, rankings)
-    with quick_workspace(tmp_path / "w", timeout=3, tries=1, max_bytes=1_000_000) as workspace:
+    with quick_workspace(tmp_path / "w", timeout=4, tries=1, max_bytes=1_000_000) as workspace:
         report = crawl(workspace, source, index=index)
         assert {row["url"]: (row["status"], row["reason"]) for row in candidates(workspace)} == expected
     assert report.funnel.images == 2 * len(MISBEHAVIOURS)

@@ -52,6 +52,13 @@ def test_what_hides_under_transparency_does_not_change_the_hash():
     assert pictures[0].image.getpixel((5, 5)) == (255, 255, 255)
 
 
+def test_the_hash_is_imagehashs():
+    for image in [Image.new("L", (32, 32), 90), *(opened(photo(seed, (32, 32))) for seed in range(50))]:
+        assert decode(saved(image, "PNG")).phash == str(imagehash.phash(image))
+    for seed in range(10):
+        assert imagehash.hex_to_hash(decode(photo(seed)).phash) - imagehash.phash(opened(photo(seed))) <= 4
+
+
 def test_sixteen_bit_grey_is_scaled_and_not_clipped():
     image = Image.fromarray(np.full((20, 20), 0x8000, np.uint16))
     assert decode(saved(image, "PNG")).image.getpixel((0, 0)) == (128, 128, 128)

@@ -121,7 +121,7 @@ def test_a_host_that_asks_for_a_long_pause_is_left_for_later(server, other_serve
 
 def test_a_slow_host_does_not_stall_the_others(server, other_server):
     slow, quick = [server.url(f"/silent/{number}") for number in range(200)], pages(other_server, 20)
-    results = fetch_all(slow + quick, SETTINGS.override(timeout=3600))
+    results = fetch_all(slow + quick, SETTINGS.override(timeout=3600, per_host=4, connections=4))
     assert {next(results).url for _ in quick} == set(quick)
     results.close()
 

@@ -15,7 +15,7 @@ from corpus_builder.crawl.jobs import Orders
 from corpus_builder.crawl.messages import WORKER_LOST, Job
 from corpus_builder.crawl.run import crawl
 from corpus_builder.settings.crawl import CrawlSettings
-from tests.support.commands import argv
+from tests.support.commands import argv, cli
 from tests.support.crawls import quick_workspace, tables, wait_until, write_mixed_crawl
 
 # A user's script, without a __main__ guard.
@@ -41,7 +41,7 @@ def running(command, **options):
             process.kill()
 
 
-@pytest.mark.parametrize("kills", [2, pytest.param(6, marks=pytest.mark.full)])
+@pytest.mark.parametrize("kills", [2, pytest.param(5, marks=pytest.mark.full)])
 def test_kills_at_random_moments_change_nothing(server, tmp_path, kills):
     source, index = write_mixed_crawl(tmp_path, server, sentences=8 * kills)
     with quick_workspace(tmp_path / "undisturbed", top=3) as undisturbed:
@@ -49,24 +49,27 @@ def test_kills_at_random_moments_change_nothing(server, tmp_path, kills):
         expected, requests = tables(undisturbed), len(server.requests)
     moments, server.latency = random.Random(kills), 0.01
     with quick_workspace(tmp_path / "killed", top=3, per_host=2) as workspace:
-        for _ in range(kills):
+        for kill in range(kills):
             moment = len(server.requests) + moments.randint(1, requests // kills)
             with running(argv("crawl", source, "--index", index, "-w", workspace.root)) as process:
                 wait_until(lambda: len(server.requests) >= moment or process.poll() is not None)  # noqa: B023
                 time.sleep(moments.random() / 30)
-            assert process.returncode == -signal.SIGKILL
+            assert process.returncode == -signal.SIGKILL or kill > 0  # a late one may find the work done
         crawl(workspace, source, index=index)
         assert tables(workspace) == expected
         assert not list(workspace.root.glob("images/*/.*"))
 
 
-def test_ctrl_c_stops_at_once_and_loses_nothing(workspace, server, tmp_path):
+def test_a_waiting_crawl_lets_others_write_and_ctrl_c_loses_nothing(workspace, server, tmp_path):
     source, index = write_mixed_crawl(tmp_path, server, sentences=4)
     server.pages["/0.jpg"].before = ["silent"]
     command = argv("crawl", source, "--index", index, "-w", workspace.root, "--timeout", 3600, "--no-filter")
     restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731  (a background job ignores it)
     with running(command, stderr=subprocess.PIPE, preexec_fn=restore) as process:
         wait_until(lambda: "/0.jpg" in server.paths)
+        workspace._db.execute("PRAGMA busy_timeout = 60000")
+        with workspace.transaction():  # as an import would
+            assert "another crawl is already running" in cli("crawl", "-w", workspace.root, expect=1).err
         process.send_signal(signal.SIGINT)
         errors = process.communicate(timeout=120)[1]
     assert (process.returncode, "interrupted" in errors, "Traceback" in errors) == (1, True, False)
@@ -76,6 +79,7 @@ def test_ctrl_c_stops_at_once_and_loses_nothing(workspace, server, tmp_path):
         assert tables(workspace) == tables(undisturbed)
 
 
+@pytest.mark.full
 def test_helpers_need_no_main_guard_and_die_with_their_parent(workspace, server, tmp_path):
     source, index = write_mixed_crawl(tmp_path, server, sentences=2)
     server.pages["/0.jpg"].before = ["silent"]

@@ -221,5 +221,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 @cache
 def _bomb():
+    """The first 100 KB of a gzip stream, which unpack to 100 MB."""
     packer = zlib.compressobj(wbits=31)
-    return b"".join(packer.compress(bytes(1_000_000)) for _ in range(50)) + packer.flush()
+    first, next_megabyte = (packer.compress(bytes(1_000_000)) + packer.flush(zlib.Z_FULL_FLUSH) for _ in range(2))
+    return first + next_megabyte * 99
