@@ -11,17 +11,19 @@ from annotation.trees.drawing import draw_tree
 from annotation.trees.editable import to_editable
 from annotation.trees.tree import Tree
 
+_MOST_WORDS_FITTED = 18  # a longer drawing scrolls, since shrinking it to the page would make it illegible
 _STYLE = """
     .analysis .drawing { overflow-x: auto; margin: 4px 0 8px; }
     .analysis svg { display: block; max-width: none; }
+    .analysis .fitted svg { max-width: 100%; height: auto; }
     .analysis p { margin: 6px 0; font-size: 15px; }
     .analysis table { border-collapse: collapse; font-size: 14px; margin-bottom: 8px; }
     .analysis th, .analysis td { padding: 2px 18px 2px 0; text-align: left; border-bottom: 1px solid #8884; }
-    .correction textarea, .correction [class*="textarea-region"] * {
+    .correction * {
       font-family: ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace !important; font-size: 13px !important;
-      white-space: pre !important; overflow-x: auto;
+      white-space: pre !important;
     }
-    .correction textarea { field-sizing: content; width: 100%; }
+    .correction textarea { field-sizing: content; width: 100%; overflow-x: auto; }
 """
 
 
@@ -32,7 +34,7 @@ def config() -> str:
         page.header("Correct the analysis here, if it needs it"),
         '<View className="correction"><TextArea name="tree" toName="sentence" value="$editable" rows="16" '
         'editable="true" maxSubmissions="1" showSubmitButton="false" required="true"/></View>',
-        # Label Studio takes a page whose only answer is a text box for empty, and refuses to submit it.
+        # The text box comes filled, so without this a repeated Ctrl+Enter would pass a tree unread.
         '<View className="answers"><Choices name="verified" toName="sentence" choice="multiple" required="true">'
         f"{page.choice('yes', 'I have verified every word', '1')}</Choices></View>",
         style=_STYLE,
@@ -52,7 +54,8 @@ def task_data(view: View) -> dict[str, Any]:
 
 def _drawing(tree: Tree, other: Tree) -> str:
     """Inline, since Label Studio strips `data:` addresses from images."""
-    return f'<div class="drawing">{draw_tree(tree, other)}</div>'
+    fitted = " fitted" if len(tree.words) <= _MOST_WORDS_FITTED else ""
+    return f'<div class="drawing{fitted}">{draw_tree(tree, other)}</div>'
 
 
 def _table(tree: Tree, other: Tree, names: tuple[str, str]) -> str:

@@ -11,6 +11,7 @@ from annotation.trees.tree import EMPTY, Tree, Word
 _INK, _FAINT, _ARC, _MARK, _MARK_FILL = "#111827", "#4b5563", "#1d4ed8", "#9a3412", "#ffedd5"
 _FORM_SIZE, _LABEL_SIZE, _NOTE_SIZE = 16, 12, 11
 _LEVEL, _ROW, _GAP, _MARGIN = 26, 15, 14, 8
+_TAG_LINE = re.compile(r".{1,14}$|.{1,13}:|.+")  # a long tag is broken after a colon, to keep columns narrow
 _NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -56,7 +57,7 @@ def _notes(word: Word, twin: Word | None, marked: frozenset[str]) -> list[_Note]
     """The lines under a word. An empty column shows only where the other tree fills it."""
     notes = [_Note(word.lemma, "lemma" in marked), _Note(word.upos, "upos" in marked)]
     if word.xpos not in (EMPTY, word.upos) or (twin and "xpos" in marked and word.xpos != word.upos):
-        notes.append(_Note(word.xpos, "xpos" in marked))
+        notes += [_Note(line, "xpos" in marked) for line in _TAG_LINE.findall(word.xpos)]
     features = [] if word.feats == EMPTY else word.feats.split("|")
     theirs = features if twin is None else [] if twin.feats == EMPTY else twin.feats.split("|")
     notes += [_Note(feature, feature not in theirs) for feature in features]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from corpus_builder.campaign.decisions import decisions
-from corpus_builder.campaign.tasks import started_tasks
 from corpus_builder.campaign.units import pairs
 from corpus_builder.linguistics.statistics import (
     ClassStatistics,
@@ -29,7 +28,7 @@ def workspace_statistics(workspace: Workspace) -> WorkspaceStatistics:
     origins: set[str] = set()
 
     def labels(task: str) -> Iterator[tuple[str, dict[str, Any]]]:
-        for decision in decisions(workspace, task) if task in started_tasks(workspace) else ():
+        for decision in decisions(workspace, task):
             if decision.status == "kept":
                 origins.update(decision.origins)
                 yield decision.item_id, decision.labels
@@ -39,8 +38,7 @@ def workspace_statistics(workspace: Workspace) -> WorkspaceStatistics:
         classes = class_statistics(paths)
         relatedness = {item: label["relatedness"] for item, label in labels("relatedness")}
         entailment = {item: (label["entailment_ab"], label["entailment_ba"]) for item, label in labels("entailment")}
-        for _ in labels("describe"):  # descriptions have an origin too
-            pass
+        origins.update(origin for decision in decisions(workspace, "describe") for origin in decision.origins)
         measured = pair_statistics(
             Pair(content["sentence_a"], content["sentence_b"], relatedness.get(item), *entailment.get(item, ()))
             for item, content in ((pair.id, pair.content) for pair in pairs(workspace))

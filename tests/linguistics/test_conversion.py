@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from annotation.trees import Tree, Word, format_tree, read_trees, tree_fault, write_trees
-from corpus_builder.linguistics.conversion import to_ud
+from corpus_builder.linguistics.conversion import is_pdb, to_ud
 from corpus_builder.linguistics.pair_file import read_pairs
 from tests.benchmarks.conversion import attachment_scores, upos_accuracy
 from tests.support.commands import cli
@@ -162,18 +162,18 @@ def test_a_taggers_output_has_its_tags_converted(tmp_path):
     assert "only their tags" in result.err
 
 
+def test_other_schemes_are_not_taken_for_pdb():
+    german = pdb_tree("So//ADV/2/pd ist/sein/VAFIN/0/root es//PPER/2/sb")
+    assert [is_pdb(tree) for tree in (PDB_TREES[0], UD_TREES[0], german)] == [True, False, False]
+
+
 def test_converting_twice_changes_nothing():
     assert [to_ud(tree) for tree in UD_TREES] == UD_TREES
 
 
 def test_what_could_not_be_converted_is_reported(tmp_path):
-    text = (
-        format_tree(PDB_TREES[1])
-        .replace("\tobj", "\todd")
-        .replace("\tadj\t", "\tzzz\t")
-        .replace("3\tpunct", "0\tpunct")
-    )
-    warnings = convert(tmp_path, text.replace("\tadj\t", "\tzzz\t")).err
+    text = format_tree(PDB_TREES[1]).replace("\tobj", "\todd").replace("\tadj\tadj", "\tzzz\tzzz")
+    warnings = convert(tmp_path, text.replace("3\tpunct", "0\tpunct")).err
     assert all(part in warnings for part in ("became X: zzz (1)", "became dep: odd (1)", "several roots"))
 
 

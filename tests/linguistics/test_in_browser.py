@@ -20,6 +20,7 @@ def test_trees_are_verified_and_corrected_on_the_real_server(studio, browser, pa
             assert drawing.locator(".differs").count() == (stream.data["sentence"] == SENTENCES[0])
             if stream.data["sentence"] == SENTENCES[1]:
                 box.fill(box.input_value().replace("sałata", "sałatka"))
+                box.press_sequentially("\n# 1")  # typed here, the tick box's key is only a digit
                 box.blur()
             stream.submit("1")
     cli("import-labelstudio", *server)

@@ -16,7 +16,7 @@ def test_two_verify_and_a_third_unifies(parsed, judge):
     assert statuses(parsed) == {SENTENCES[0]: "disputed", **dict.fromkeys(SENTENCES[1:], "kept")}
     questions = agreement("report", "-w", parsed.root, "--json").json["questions"]
     (report,) = (question for question in questions if question["level"] == "tree")
-    assert (report["items"], report["percent_agreement"]) == (4, 0.75)
+    assert (report["items"], report["percent_agreement"]) == (4, 75)
 
     def unify(task):
         assert "<td>7 wyspy</td><td>relation</td><td>obl</td><td>iobj</td>" in task["analysis"]

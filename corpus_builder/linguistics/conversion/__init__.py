@@ -38,6 +38,8 @@ class Conversion:
 def is_pdb(tree: Tree) -> bool:
     """Whether a tree has NKJP tags and the relations of the Polish Dependency Bank."""
     parsed = [word for word in tree.words if word.head is not None and read_tag(word)]
+    if 2 * len(parsed) <= len(tree.words):  # German schemes, too, have a tag ADV and a relation pd
+        return False
     return any(word.deprel.lower().partition("_")[0] in _PDB_ONLY for word in parsed)
 
 
