@@ -142,7 +142,7 @@ class BestMatchAnalysis:
             return None
         kept = {
             self.ratings.items[item]: self.choices.candidates[item][self.counts[item].argmax() - 1]
-            for item in np.flatnonzero(self.kept)
+            for item in np.flatnonzero(self.kept).tolist()
         }
         audits = [audit for audit in self.judgements.audits if audit[0] in kept]
         balance: Counter[str] = Counter()

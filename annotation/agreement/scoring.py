@@ -58,7 +58,7 @@ def score(
     overlaps = None if judgements.anonymous else find_overlaps(ratings)
     if overlaps:
         question.pairs = compare_pairs(ratings, overlaps.keys, none=0 if choices else None)
-        question.per_annotator = summarise_annotators(alpha, judgements.seconds, overlaps.partners)
+        question.per_annotator = list(summarise_annotators(alpha, judgements.seconds, overlaps.partners))
     question.coefficients = _cohen(ratings, question.pairs)
     if choices:
         # Fleiss' and Gwet's chance terms pool items with different numbers of candidates, so they are left out.

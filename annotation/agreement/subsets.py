@@ -95,7 +95,7 @@ def _dispute(judgements: Judgements, item: int, score: float) -> model.Dispute:
         voters[ratings.value[row]].append(ratings.annotators[ratings.annotator[row]])
     image = max(judgements.image[row] for row in rows) or (name if PICTURE_NAME.fullmatch(name) else "")
     return model.Dispute(
-        item=name,
+        item=clip(name, 2000),
         disagreement=score,
         answers=[
             model.Answer(

@@ -8,7 +8,7 @@ from annotation.agreement.stats.pairs import MAX_ANNOTATORS, MAX_PAIRS, Overlaps
 from annotation.agreement.wording import count, origin_notice, some
 
 RELIABLE, TENTATIVE = 0.8, 0.667  # Krippendorff's customary thresholds
-FEW_ITEMS = 30
+TOO_FEW_ITEMS, FEW_ITEMS = 10, 30
 
 
 def verdict(question: Question) -> str:
@@ -16,7 +16,11 @@ def verdict(question: Question) -> str:
     if alpha is None:
         return f"Alpha is undefined: {question.undefined}."
     low, high = question.alpha_ci or (alpha, alpha)
+    if question.paired_items < TOO_FEW_ITEMS:
+        return f"Too little to judge: alpha rests on {count(question.paired_items, 'item')}."
     if alpha >= RELIABLE:
+        if low >= RELIABLE and question.paired_items < FEW_ITEMS:
+            return f"Probably reliable: alpha is above the customary {RELIABLE}, on few items."
         if low >= RELIABLE:
             return f"Reliable: alpha is above the customary {RELIABLE}."
         return f"Probably reliable: alpha reaches the customary {RELIABLE}, but its interval goes down to {low:z.2f}."

@@ -10,7 +10,8 @@ def count(number: int, noun: str, plural: str = "") -> str:
 
 
 def clip(text: str, length: int = 60) -> str:
-    text = " ".join(text.split())
+    """One line of text. Half of an emoji, which JSON can hold and UTF-8 cannot, becomes "?"."""
+    text = " ".join(text.split()).encode(errors="replace").decode()
     return text if len(text) <= length else f"{text[: length - 1]}…"
 
 

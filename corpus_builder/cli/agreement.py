@@ -156,7 +156,9 @@ def _workspace_report(
 def _after_report(result: "Report", html: Path | None, *, of_files: bool) -> str:
     if not result.questions:
         return (
-            "name the answers with --label." if of_files else "fetch answers with `corpus-builder import-labelstudio`."
+            "see docs/agreement.md for what can be scored."
+            if of_files
+            else "fetch answers with `corpus-builder import-labelstudio`."
         )
     look = f"open {quoted(html)} in a browser" if html else "add --html report.html for plots and the disputed items"
     return f"{look}; then `{'agreement consensus' if of_files else 'corpus-builder release'}` settles the labels."

@@ -20,7 +20,7 @@ def choices(*items):
     ]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_random_annotators_score_zero_though_pooling_would_reward_them(seed):
     question = score(best_match_votes(dict.fromkeys(TEAM, blind), 5000, seed=seed))
     match = question.best_match

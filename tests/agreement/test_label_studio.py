@@ -109,6 +109,19 @@ def test_one_file_a_person_is_joined_by_the_end_of_the_name(tmp_path, form, addr
     assert any("Each file was taken as one annotator" in note for note in report.notes)
 
 
+@pytest.mark.parametrize("form", ["full", "csv"])
+def test_people_may_name_their_one_control_differently(tmp_path, form):
+    paths = []
+    for who, control in ((1, "tone"), (2, "tags")):
+        tasks = project(lambda item, _, control=control: {control: ["xy"[item % 2]]}, accounts=[who])
+        for task in tasks:
+            del task["data"]["source"]
+        paths.append(save(tmp_path / f"ann{who}", tasks, form))
+    report = report_files(paths)
+    assert [(question.judgements, question.alpha) for question in report.questions] == [(24, 1)]
+    assert any("taken as one question" in note for note in report.notes)
+
+
 def test_a_second_export_of_one_project_is_not_a_second_person(tmp_path):
     tasks = project(lambda item, who: {"tone": ["xy"[item % 2]]}, accounts=[1])
     report = report_files([save(tmp_path / name, tasks, "full") for name in ("monday.json", "friday.json")])

@@ -54,6 +54,16 @@ def test_every_output_has_the_figure_the_origin_and_what_was_not_scored(report, 
     assert render(report_votes([]))
 
 
+def test_votes_that_are_trees():
+    tree = "1\tOwls\towl\tNOUN\t_\t_\t2\t{}\t_\t_\n2\thoot\thoot\tVERB\t_\t_\t0\troot\t_\t_\n"
+    votes = [
+        Vote(1, name, tree.format(name), "tree", "tree", level="tree", origin="model") for name in ("nsubj", "obj")
+    ]
+    report = report_votes(votes)
+    assert (report.questions[0].task, report.questions[0].trees.scores["las"].percent) == ("tree", 50)
+    assert "model-labelled" in render_text(report)
+
+
 def test_names_stay_text_in_a_paper(report):
     assert r"\textless{}img src=x\textgreater{} \& 5\% \textbar{} \_a\_ \textbackslash{}input\{x\}" in render_latex(
         report
@@ -65,6 +75,8 @@ def test_names_stay_text_in_a_paper(report):
     ("agreeing", "items", "verdict"),
     [
         (980, 1000, "Reliable"),
+        (4, 4, "Too little to judge"),
+        (20, 20, "Probably reliable"),
         (19, 20, "Probably reliable"),
         (870, 1000, "Fit for tentative conclusions"),
         (16, 20, "Not shown to be reliable"),

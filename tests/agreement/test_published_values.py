@@ -56,7 +56,9 @@ def test_all_forty_reference_values(data):
     assert checked == 40
 
 
-@pytest.mark.parametrize(("name", "crowd_kit"), [("rte", 0), ("bluebird", 0), ("dog", 0), ("web", 0)])
+@pytest.mark.parametrize(
+    ("name", "crowd_kit"), [("rte", 0.9275), ("bluebird", 0.8889), ("dog", 0.8426), ("web", 0.8292)]
+)
 def test_crowd_sets(data, name, crowd_kit):
     """The accuracies are those of crowd-kit's DawidSkene(n_iter=100), from tests/benchmarks/agreement.py."""
     path, options, rows, gold = read_gold_set(data, name)

@@ -148,6 +148,14 @@ def test_each_pair_equals_its_own_report(monkeypatch):
             assert pair.coefficients[name] == pytest.approx(1 - sum(abs(a[i] - b[i]) ** power for i in shared) / chance)
 
 
+def test_annotators_are_compared_alike_in_one_block_or_many(monkeypatch):
+    rng = random.Random(0)
+    rows = [(item, who, rng.choice([1, 2, 4])) for item in range(40) for who in rng.sample(range(5), 3)]
+    expected, chunks = score(rows, level="interval").per_annotator, annotators.chunks
+    monkeypatch.setattr(annotators, "chunks", lambda costs: chunks(costs, 40))
+    assert score(rows, level="interval").per_annotator == expected
+
+
 def test_a_crowd_lists_the_pairs_with_most_overlap(monkeypatch):
     monkeypatch.setattr(pairs, "MAX_PAIRS", 3)
     monkeypatch.setattr(annotators, "_RERANK_BUDGET", 0)

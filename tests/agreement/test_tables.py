@@ -7,6 +7,7 @@ import pytest
 
 from annotation import InputError
 from annotation.agreement import report_files, report_votes
+from annotation.agreement.reading import answers
 from tests.support.commands import agreement
 
 GRID = {"x1": [1, 1, 2], "x2": [2.5, 2.5, None], "x3": [4, 3, 4], "x4": [0, 0, 1]}
@@ -70,11 +71,29 @@ def test_a_missing_code_matches_every_form_of_its_number():
 
 
 def test_spellings_are_merged_aloud():
-    labels = ["Yes", "yes ", "yes", "yes", "not sure", "Not  Sure", "3", "3.0", "żółw", "z\u0307o\u0301łw"]
+    labels = ["Ｙes", "yes ", "yes", "yes", "not sure", "Not  Sure", "3", "3.0", "żółw", "z\u0307o\u0301łw"]
     merged, exact = labelled(*labels), labelled(*labels, exact=True)
     assert (merged.alpha, exact.percent_agreement) == (1, 20)
     assert any("'3' = '3.0'" in note for note in merged.notes)
     assert any("kept apart" in note for note in exact.notes)
+
+
+def test_a_likely_slip_is_pointed_out_and_not_merged():
+    question = labelled(*["positive"] * 6, "positive.", "postive", "negative", "negative")
+    assert len(question.labels) == 4
+    assert "'positive.' for 'positive' and 'postive' for 'positive'" in question.notes[-1]
+
+
+def test_half_an_emoji_in_a_text(write):
+    records = [{"id": 1, "text": "cut \ud83d", "user": who, "label": who} for who in "ab"]
+    assert "cut ?" in agreement("report", write("\n".join(map(json.dumps, records)), "labels.jsonl")).out
+
+
+def test_values_beyond_the_index_give_the_same_figure(monkeypatch):
+    rows = [(number // 2, number % 2, str(number // 3 % 7)) for number in range(600)]
+    expected = report_votes(rows, resamples=0)
+    monkeypatch.setattr(answers, "_MAX_INDEXED", 3)
+    assert report_votes(rows, resamples=0) == expected
 
 
 def test_names_are_merged_unless_they_meet():
@@ -91,7 +110,7 @@ def test_names_are_merged_unless_they_meet():
     ("written", "meant"),
     [
         (["3,5", "3.5", "−1", "1 234,25"], ["-1", "3.5", "1234.25"]),
-        (["1,234.5", "2,000", "+3", "3e0"], ["3", "1234.5", "2000"]),
+        (["1,234.5", "2,000", "+３", "3e0"], ["3", "1234.5", "2000"]),
         (["0,125", "1,500", "1", "1,0"], ["0.125", "1", "1.5"]),
     ],
 )
@@ -105,6 +124,7 @@ def test_numbers_as_people_type_them(written, meant):
         (["1,234", "2"], {}, "vote 1: in '1,234', the mark could set off decimals or thousands"),
         (["2,5", "1.234"], {}, "vote 2: in '1.234'"),
         (["1", "NA"], {"level": "interval"}, "vote 2: 'NA' is not a number.*--missing 'NA'"),
+        (["1.5", "2", "3", "4", "5", "n/a"], {}, "vote 6: 'n/a' stands among numbers with fractions"),
         (["1", "inf"], {"level": "interval"}, "'inf' is not a number"),
         (["low", "high"], {"level": "ordinal"}, "--order"),
         (["low", "top"], {"order": ["low", "high"]}, "'top' is not in --order"),

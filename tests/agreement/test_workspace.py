@@ -6,10 +6,12 @@ import random
 import pytest
 
 from annotation.agreement import render_json, report_files
+from annotation.protocols.classify import question_name
+from annotation.protocols.taxonomy import class_paths, read_taxonomy
 from corpus_builder.campaign.agreement import agreement_html, agreement_report
 from corpus_builder.workspace import Workspace
 from tests.agreement.test_label_studio import save
-from tests.support.campaigns import add_ready_sentences, judge, ranked
+from tests.support.campaigns import add_ready_sentences, judge, picture, ranked
 from tests.support.commands import agreement, cli
 
 TEAM = ["ann1", "ann2", "ann3", "ann4"]
@@ -69,6 +71,18 @@ def test_label_studio_exports_give_the_same_figures(campaign, tmp_path):
         task["annotations"][0].update(completed_by=task["data"]["annotator"], created_at="")
     for form in ("min", "csv"):
         assert figures(report_files(save(tmp_path / form, tasks, form))) == figures(expected)
+
+
+def test_classes_give_the_same_figures_from_an_export(workspace, tmp_path):
+    (tmp_path / "pictures").mkdir()
+    for seed in range(8):
+        (tmp_path / "pictures" / f"{seed}.jpg").write_bytes(picture(seed))
+    cli("add-images", tmp_path / "pictures", "-w", workspace.root)
+    paths, rng = [path.split("/") for path in class_paths(read_taxonomy())], random.Random(0)
+    groups = {question_name(group): [p[1:] for p in paths if p[0] == group and p[1:]][:4] for group in read_taxonomy()}
+    judge(workspace, "classify", TEAM, lambda data: {name: rng.sample(below, 2) for name, below in groups.items()})
+    found, expected = (figures(r) for r in (report_files(tmp_path.glob("export-*")), agreement_report(workspace)))
+    assert len(found) == 3 and found == expected
 
 
 def test_a_history_or_a_table_without_options_is_not_misread(campaign, tmp_path):

@@ -1,5 +1,6 @@
 """Answers as they were read: a column of integer codes for each field, so that memory follows distinct values."""
 
+import math
 from array import array
 from bisect import bisect_right
 from collections import defaultdict
@@ -16,7 +17,8 @@ from annotation.agreement.stats.arrays import Ints
 from annotation.agreement.votes import Vote
 from annotation.errors import InputError
 
-CHUNK_ROWS = 500  # small enough for rows to die young, which keeps the garbage collector cheap
+CHUNK_ROWS = 128  # so few that a chunk never wakes the garbage collector; 500 takes half as long again
+_MAX_INDEXED = 200_000
 
 
 def _hashable(value: Any) -> Any:
@@ -26,14 +28,21 @@ def _hashable(value: Any) -> Any:
 
 
 class Column:
-    """Values by row. Code 0 is the empty value."""
+    """Values by row. Code 0 is the empty value, and equal values share a code until there are `limit` of them."""
 
-    def __init__(self) -> None:
+    def __init__(self, limit: float = math.inf) -> None:
         self._codes = array("i")
         self._index: defaultdict[Any, int] = defaultdict(count(1).__next__, {None: 0})
+        self._limit = limit
+        self._overflow: list[Any] = []
 
     def extend(self, start: int, values: Sequence[Any]) -> None:
         self._codes.extend(repeat(0, start - len(self._codes)))
+        if len(self._index) > self._limit:
+            first = len(self._index) + len(self._overflow)
+            self._codes.extend(range(first, first + len(values)))
+            self._overflow.extend(value if type(value) is str else _hashable(value) for value in values)
+            return
         try:
             self._codes.extend(map(self._index.__getitem__, values))
         except TypeError:
@@ -42,8 +51,15 @@ class Column:
 
     def finish(self, rows: int) -> tuple[Ints, list[Any]]:
         """Each row's code, and the value of each code."""
+        if len(self._index) == 1:
+            return np.broadcast_to(np.int32(0), rows), [None]
         self.extend(rows, ())
-        return np.frombuffer(self._codes, np.int32), list(self._index)
+        return np.frombuffer(self._codes, np.int32), [*self._index, *self._overflow]
+
+
+def _columns() -> defaultdict[str, Column]:
+    """Continuous values hardly repeat, and an index of them would double their memory."""
+    return defaultdict(Column, label=Column(_MAX_INDEXED), seconds=Column(_MAX_INDEXED))
 
 
 @dataclass(frozen=True)
@@ -66,8 +82,8 @@ class Answers:
     duplicates: str = "refuse"  # unless the user chooses
     empty: int = 0  # missing answers that have no row
     notes: list[str] = field(default_factory=list)
-    _columns: defaultdict[str, Column] = field(default_factory=lambda: defaultdict(Column))
-    _numbers: "array[int]" = field(default_factory=lambda: array("q"))
+    _columns: defaultdict[str, Column] = field(default_factory=_columns)
+    _numbers: "array[int]" = field(default_factory=lambda: array("I"))
     _sources: list[tuple[int, Source]] = field(default_factory=list)
 
     def __len__(self) -> int:

@@ -14,6 +14,7 @@ from annotation.agreement.votes import NONE
 from annotation.agreement.wording import count
 
 Images = tuple[str, ...]
+View = tuple[Images, Images]  # the options in search order, and what was shown
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,23 @@ class Choices:
     reordered: Ints  # whether the screen's order differed from the search's
 
 
-def image_list(raw: Any) -> Images:
+def _image_list(raw: Any) -> Images:
     members = as_set(raw)
     if members is None:
         members = tuple(raw.split()) if isinstance(raw, str) else ()
     return tuple(sys.intern(member) for member in members if member != NONE)
 
 
-def _candidates(views: list[tuple[Images, Images]]) -> tuple[Images, bool]:
+def take_views(answers: Answers, rows: Ints) -> list[View]:
+    """What each of these rows chose from; nothing, if this is no best-match question."""
+    columns = [(codes, list(map(_image_list, cells))) for codes, cells in map(answers.take, ("options", "shown"))]
+    if not any(any(lists) for _, lists in columns):
+        return []
+    options, shown = ([lists[code] for code in codes[rows].tolist()] for codes, lists in columns)
+    return list(zip(options, shown, strict=True))
+
+
+def _candidates(views: list[View]) -> tuple[Images, bool]:
     """The images that anybody was shown, in search order, and whether that order is known."""
     ranked = {tuple(image for image in options if image in shown) if shown else options for options, shown in views}
     known = any(ranked)
@@ -46,10 +56,10 @@ def _candidates(views: list[tuple[Images, Images]]) -> tuple[Images, bool]:
 
 
 def read_choices(
-    answers: Answers, rows: Ints, item: Ints, labels: Sequence[str], views: Sequence[tuple[Images, Images]]
+    answers: Answers, rows: Ints, item: Ints, labels: Sequence[str], views: Sequence[View]
 ) -> tuple[Ints, Choices]:
-    """Each judgement's position. `views` holds its options and what was shown."""
-    by_item: list[list[tuple[Images, Images]]] = [[] for _ in range(item.max() + 1)]
+    """Each judgement's position."""
+    by_item: list[list[View]] = [[] for _ in range(item.max() + 1)]
     for code, view in zip(item.tolist(), views, strict=True):
         by_item[code].append(view)
     candidates, known = zip(*map(_candidates, by_item), strict=True)

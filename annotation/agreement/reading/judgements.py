@@ -1,6 +1,5 @@
 """From rows as they were read to clean judgements: one for each item and annotator, with every change noted."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from annotation.agreement.reading.answers import Answers
-from annotation.agreement.reading.choices import Choices, image_list, read_choices
+from annotation.agreement.reading.choices import Choices, View, read_choices, take_views
 from annotation.agreement.reading.names import loose, loose_id, missing_test, spelling_note, unify
 from annotation.agreement.reading.numbers import read_numbers
 from annotation.agreement.reading.scales import LabelReader, as_set, label_text
@@ -28,11 +27,11 @@ class Coded:
     codes: Ints
     texts: Sequence[str]
 
-    def __getitem__(self, row: int) -> str:
-        return self.texts[self.codes[row]]
+    def __getitem__(self, row: int | np.integer[Any]) -> str:
+        return self.texts[int(self.codes[row])]
 
     def at(self, rows: Ints) -> "Coded":
-        return Coded(self.codes[rows], self.texts)
+        return Coded(self.codes[rows] if len(self.texts) > 1 else self.codes[: len(rows)], self.texts)
 
     def where(self, test: Callable[[str], bool]) -> Mask:
         return np.fromiter(map(test, self.texts), bool, len(self.texts))[self.codes]
@@ -48,7 +47,7 @@ class Coded:
         used = np.flatnonzero(np.bincount(self.codes, minlength=len(self.texts))).tolist()
         if sort:
             used.sort(key=lambda code: natural(self.texts[code]))
-        new = np.zeros(len(self.texts), int)
+        new = np.zeros(len(self.texts), np.int32)
         new[used] = np.arange(len(used))
         return Coded(new[self.codes], [self.texts[code] for code in used])
 
@@ -167,60 +166,82 @@ def _combine(codes: Ints, raw: list[Any], rows: Ints, leaders: Ints) -> tuple[In
 
 
 def _seconds(column: Coded) -> Floats | None:
-    values = np.array([value if value >= 0 else math.nan for value in read_numbers(column.texts)[0]])
+    values = read_numbers(column.texts)[0]
+    values[values < 0] = np.nan
     return values[column.codes] if np.isfinite(values).any() else None
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """The rows that are judgements, with their items and annotators, and the labels of all the rows."""
+
+    numbers: Ints
+    item: Coded
+    annotator: Coded
+    label_codes: Ints
+    labels: list[Any]
+    missing: int
+
+
+def _select(answers: Answers, votes: Ints, items: Coded, options: LabelOptions) -> _Rows:
+    codes, labels = answers.take("label")
+    is_missing = missing_test(as_list(options.get("missing")))
+    given = np.fromiter((not is_missing(label_text(label)) for label in labels), bool, len(labels))
+    rows = votes[given[codes[votes]]]
+    annotator = take(answers, "annotator").at(rows)
+    item, annotator = _identify(answers, rows, items.at(rows), annotator, options.get("exact", False))
+    rule = options.get("duplicates") or answers.duplicates
+    kept, leaders = _settle_repeats(answers, rows, item, annotator, rule)
+    if rule == "combine":
+        codes, labels = _combine(codes, labels, rows, leaders)
+    missing = len(votes) - len(rows) + answers.empty
+    return _Rows(rows[kept], item.at(kept).compact(), annotator.at(kept).compact(sort=True), codes, labels, missing)
+
+
+def _label_ratings(answers: Answers, rows: _Rows, options: LabelOptions, alone: bool) -> Ratings:
+    codes = rows.label_codes[rows.numbers]
+    uses = np.bincount(codes, minlength=len(rows.labels))
+    reader = LabelReader(answers, options, uses, lambda code: int(rows.numbers[(codes == code).argmax()]), alone)
+    scale, values = reader.read(rows.labels)
+    return Ratings(rows.item.codes, rows.annotator.codes, values[codes], rows.item.texts, rows.annotator.texts, scale)
+
+
+def _choice_ratings(answers: Answers, rows: _Rows, views: list[View]) -> tuple[Ratings, Choices]:
+    item, annotator = rows.item, rows.annotator
+    labels = [label_text(rows.labels[code]) for code in rows.label_codes[rows.numbers].tolist()]
+    positions, choices = read_choices(answers, rows.numbers, item.codes, labels, views)
+    stratum = np.array([len(images) for images in choices.candidates])
+    scale = Scale("nominal", [NONE, *map(str, range(1, stratum.max() + 1))])
+    return Ratings(item.codes, annotator.codes, positions, item.texts, annotator.texts, scale, stratum), choices
 
 
 def clean(answers: Answers, options: LabelOptions, *, alone: bool) -> Judgements | None:
     """The question's judgements, or None if it has none."""
     role, votes = take_votes(answers)
-    all_items, origin = take(answers, "item"), take_origins(answers)
-    label_codes, raw = answers.take("label")
-    (option_codes, option_lists), (shown_codes, shown_lists) = answers.take("options"), answers.take("shown")
-    option_lists, shown_lists = list(map(image_list, option_lists)), list(map(image_list, shown_lists))
-    is_choice = any(option_lists) or any(shown_lists)
-
-    def read_labels(rows: Ints) -> tuple[Scale, Ints]:
-        if is_choice:
-            names = list(map(label_text, raw))
-            return Scale("nominal", names), np.arange(len(names))
-        uses = np.bincount(label_codes[rows], minlength=len(raw))
-        return LabelReader(answers, options, uses, lambda code: int((label_codes == code).argmax()), alone).read(raw)
-
-    is_missing = missing_test([] if is_choice else as_list(options.get("missing")))
-    given = np.array([not is_missing(label_text(label)) for label in raw])
-    rows = votes[given[label_codes[votes]]]
-    missing, annotator = len(votes) - len(rows) + answers.empty, take(answers, "annotator").at(rows)
-    item, annotator = _identify(answers, rows, all_items.at(rows), annotator, options.get("exact", False))
-    rule = options.get("duplicates") or answers.duplicates
-    kept, leaders = _settle_repeats(answers, rows, item, annotator, rule)
-    if rule == "combine" and not is_choice:
-        label_codes, raw = _combine(label_codes, raw, rows, leaders)
-    if not len(kept):
+    items, origin = take(answers, "item"), take_origins(answers)
+    rows = _select(answers, votes, items, options)
+    if not len(rows.numbers):
         return None
-    scale, codes = read_labels(rows[kept])
-    rows, item, annotator = rows[kept], item.at(kept).compact(), annotator.at(kept).compact(sort=True)
-
-    value, choices, stratum, audits = codes[label_codes[rows]], None, None, []
-    if is_choice:
-        for row in np.flatnonzero(role.where("audit".__eq__) & given[label_codes]):
-            audits.append((all_items[row], scale.labels[label_codes[row]], origin[row]))
-        views = [(option_lists[option_codes[row]], shown_lists[shown_codes[row]]) for row in rows.tolist()]
-        value, choices = read_choices(answers, rows, item.codes, [scale.labels[code] for code in value], views)
-        stratum = np.array([len(images) for images in choices.candidates])
-        scale = Scale("nominal", [NONE, *map(str, range(1, stratum.max() + 1))])
+    choices, audits = None, []
+    if views := take_views(answers, rows.numbers):
+        ratings, choices = _choice_ratings(answers, rows, views)
+        for row in np.flatnonzero(role.where("audit".__eq__)):
+            if answer := label_text(rows.labels[rows.label_codes[row]]):
+                audits.append((items[row], answer, origin[row]))
+    else:
+        ratings = _label_ratings(answers, rows, options, alone)
     return Judgements(
         task=answers.task,
         name=answers.name,
-        ratings=Ratings(item.codes, annotator.codes, value, item.texts, annotator.texts, scale, stratum),
+        ratings=ratings,
         anonymous=answers.anonymous,
-        missing=missing,
+        missing=rows.missing,
         notes=answers.notes,
-        origin=origin.at(rows),
-        batch=take(answers, "batch").at(rows),
-        text=take(answers, "text").at(rows),
-        image=take(answers, "image").at(rows),
-        seconds=_seconds(take(answers, "seconds").at(rows)),
+        origin=origin.at(rows.numbers),
+        batch=take(answers, "batch").at(rows.numbers),
+        text=take(answers, "text").at(rows.numbers),
+        image=take(answers, "image").at(rows.numbers),
+        seconds=_seconds(take(answers, "seconds").at(rows.numbers)),
         choices=choices,
         audits=audits,
     )

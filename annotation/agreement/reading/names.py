@@ -2,21 +2,24 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
+from difflib import get_close_matches
 
 import numpy as np
 
+from annotation.agreement.reading.numbers import TO_ASCII
 from annotation.agreement.stats.arrays import Ints
 from annotation.agreement.wording import some
 
 _BLANKS = re.compile(r"[\s\u200b\ufeff]+")
 _WHOLE = re.compile(r"-?[0-9]+\.0")
+_MAX_LABELS_TO_COMPARE = 200
 
 
 def loose(text: str) -> str:
     """A label or an annotator's name without its case and spaces."""
-    return loose_id(_BLANKS.sub("", text))
+    return loose_id(_BLANKS.sub("", text.translate(TO_ASCII)))
 
 
 def loose_id(text: str) -> str:
@@ -46,6 +49,17 @@ def unify(texts: Sequence[str], uses: Ints, key: Callable[[str], Hashable]) -> t
         if len(spellings := list(dict.fromkeys(texts[position] for position in positions))) > 1:
             joined.append(spellings)
     return target, sorted(joined)
+
+
+def likely_slips(uses: Counter[str]) -> list[tuple[str, str]]:
+    """Each rare label that is nearly a common one, and that label. Only their author can say if they are the same."""
+    if len(uses) > _MAX_LABELS_TO_COMPARE:
+        return []
+    slips = []
+    for label in sorted(uses):
+        common = {loose(other): other for other in sorted(uses) if uses[other] >= 5 * uses[label]}
+        slips += [(label, common[near]) for near in get_close_matches(loose(label), common, 1, 0.85)]
+    return slips
 
 
 def spelling_note(kind: str, groups: list[list[str]], *, joined: bool, reason: str = "") -> str:

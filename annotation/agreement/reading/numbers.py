@@ -3,8 +3,15 @@
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
+import numpy as np
+
+from annotation.agreement.stats.arrays import Floats
+
+TO_ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # from the full-width forms of East Asian keyboards
 _PLAIN = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_NOT_PLAIN = re.compile(r"[^-+0-9.eE]")
 _DECIMAL_COMMA = re.compile(r"[+-]?([0-9]*|[1-9][0-9]{0,2}(\.[0-9]{3})+),[0-9]+([eE][+-]?[0-9]+)?")
 _COMMA_GROUPS = re.compile(r"[+-]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]+)?")
 _DOT_GROUPS = re.compile(r"[+-]?[1-9][0-9]{0,2}(\.[0-9]{3})+")
@@ -12,7 +19,7 @@ _GROUP_SPACE = re.compile(r"(?<=[0-9])[\s'’](?=[0-9]{3}\b)")
 
 
 def _tidy(text: str) -> str:
-    return _GROUP_SPACE.sub("", text).replace("−", "-").removeprefix("'")
+    return _GROUP_SPACE.sub("", text.translate(TO_ASCII)).replace("−", "-").removeprefix("'")
 
 
 def looks_numeric(text: str) -> bool:
@@ -23,10 +30,14 @@ def _value(text: str) -> float:
     return float(text) if _PLAIN.fullmatch(text) and math.isfinite(float(text)) else math.nan
 
 
-def read_numbers(texts: Sequence[str]) -> tuple[list[float], str | None, str | None]:
+def read_numbers(texts: Sequence[str]) -> tuple[Floats, str | None, str | None]:
     """Each text's number or NaN, an example of a decimal comma, and an example that could be read in two ways."""
-    values = list(map(_value, texts))
-    others = {position: _tidy(texts[position]) for position, value in enumerate(values) if math.isnan(value)}
+    if not any(map(_NOT_PLAIN.search, texts)):
+        with suppress(ValueError):
+            plain = np.fromiter((float(text or "nan") for text in texts), float, len(texts))
+            return np.where(np.isfinite(plain), plain, np.nan), None, None
+    values = np.fromiter(map(_value, texts), float, len(texts))
+    others = {position: _tidy(texts[position]) for position in np.flatnonzero(np.isnan(values)).tolist()}
     commas = [text for text in others.values() if _DECIMAL_COMMA.fullmatch(text)]
     groups = [text for text in others.values() if _COMMA_GROUPS.fullmatch(text)]
     decimal = next((text for text in commas if not _COMMA_GROUPS.fullmatch(text)), None)

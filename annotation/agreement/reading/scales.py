@@ -4,6 +4,7 @@ import ast
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
@@ -11,7 +12,7 @@ from typing import Any, cast
 import numpy as np
 
 from annotation.agreement.reading.answers import Answers
-from annotation.agreement.reading.names import loose, missing_test, spelling_note, unify
+from annotation.agreement.reading.names import likely_slips, loose, missing_test, spelling_note, unify
 from annotation.agreement.reading.numbers import number_text, read_numbers
 from annotation.agreement.stats.arrays import Floats, Ints
 from annotation.agreement.stats.ratings import NUMERIC, Scale
@@ -71,11 +72,11 @@ class LabelReader:
         texts = list(map(label_text, labels))
 
         if level == "masi" or any(len(members) != 1 for members in sets.values()):
-            members = [sets.get(p, self._split(text, bool(sets))) for p, text in enumerate(texts)]
-            scale, codes = self._sets(members, level)
+            listed = [sets.get(p, self._split(text, bool(sets))) for p, text in enumerate(texts)]
+            scale, codes = self._sets(listed, level)
         else:
             scale, codes = self._scalars(texts, level)
-        found = np.full(len(raw), -1)
+        found = np.full(len(raw), -1, np.int32)
         found[self.positions] = codes
         return scale, found
 
@@ -122,8 +123,7 @@ class LabelReader:
     def _scalars(self, texts: list[str], level: str | None) -> tuple[Scale, Ints]:
         if (ordered := self._ordered(texts, level)) is not None:
             return ordered
-        values, decimal_comma, doubtful = read_numbers(texts)
-        numbers = np.array(values)
+        numbers, decimal_comma, doubtful = read_numbers(texts)
         words = np.flatnonzero(np.isnan(numbers))
         if level in NUMERIC and len(words) == len(texts) and not self.insist:
             level = self.answers.level
@@ -131,6 +131,11 @@ class LabelReader:
             cause = f"in {doubtful!r}, the mark could set off decimals or thousands"
             position = next((p for p, text in enumerate(texts) if doubtful.lstrip("+-") in text), 0)
             raise self._error(position, cause, "Write numbers as 1234.5, or use --level nominal if they are codes.")
+        # One stray word must not turn a column of measurements into classes.
+        if not level and (numbers % 1 > 0).any() and 0 < self.uses[words].sum() < self.uses.sum() / 5:
+            word = texts[words[0]][:60]
+            fix = f"If it means no answer, add --missing {word!r}; if the numbers are codes, add --level nominal."
+            raise self._error(words[0], f"{word!r} stands among numbers with fractions", fix)
         if level in NUMERIC and len(words):
             word = texts[words[0]]
             fix = (
@@ -168,7 +173,7 @@ class LabelReader:
         return Scale(cast(Level, level or "ordinal"), [order[position] for position in used], used + 1.0), codes
 
     def _guess(self, texts: list[str], numbers: Floats) -> str:
-        words = [text for text, number in zip(texts, numbers, strict=True) if math.isnan(number)]
+        words = [texts[position] for position in np.flatnonzero(np.isnan(numbers))]
         distinct = np.unique(numbers)
         if words and len(words) < len(texts):
             level, reason = "nominal", f"not all the labels are numbers ({some(sorted(words), 3)})"
@@ -197,10 +202,19 @@ class LabelReader:
         usual = self._spellings(texts, self.uses, lambda text: known[text] if text in known else loose(text))
         labels = sorted(set(usual), key=lambda text: (known.get(text, math.inf), natural(text)))
         self._note_missing_like([label for label in labels if loose(label) in MISSING_LIKE])
+        self._note_slips(usual)
         code = {label: position for position, label in enumerate(labels)}
         values = np.array([known.get(label, np.nan) for label in labels])
         numeric = not np.isnan(values).any() and (np.diff(values) > 0).all()
         return Scale("nominal", labels, values if numeric else None), np.array([code[text] for text in usual], int)
+
+    def _note_slips(self, labels: list[str]) -> None:
+        uses: Counter[str] = Counter()
+        for label, number in zip(labels, self.uses.tolist(), strict=True):
+            uses[label] += number
+        if slips := likely_slips(uses):
+            listed = some((f"{rare!r} for {common!r}" for rare, common in slips), 3, quote=False)
+            self._note(f"Some rare labels may be slips, and were counted as they stand: {listed}.")
 
     def _note_missing_like(self, labels: list[str]) -> None:
         if labels:

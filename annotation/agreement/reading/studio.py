@@ -140,8 +140,27 @@ def _cells(rows: list[tuple[Submission, str]], name: str) -> list[str]:
     return [submission.data[name] for submission, _ in rows if submission.data.get(name)]
 
 
+def _merge_controls(controls: dict[str, str], submissions: list[Submission], into: Collection) -> dict[str, str]:
+    """People who each set up their own project often give its one control different names."""
+    files, labels = defaultdict(set), defaultdict(set)
+    for submission in submissions:
+        for name in controls.keys() & submission.annotation.values.keys():
+            files[submission.source].add(name)
+            labels[name].update(loose(cell_text(value)) for value in submission.annotation.values[name])
+    if len(labels) < 2 or any(len(names) > 1 for names in files.values()) or not set.intersection(*labels.values()):
+        return controls
+    first = min(labels)
+    into.note(
+        f"The controls {some(sorted(labels))} were taken as one question: no file has two, and they share labels."
+    )
+    for submission in submissions:
+        values = submission.annotation.values
+        values[first] = next((values[name] for name in labels if name in values), [])
+    return {first: controls[first]}
+
+
 def _label(submission: Submission, name: str, kind: str) -> list[Any] | None:
-    values = submission.annotation.values.get(name)
+    values = submission.annotation.values.get(name) or None
     if values and kind == "taxonomy" and _task(submission):  # the toolkit stores each class with its ancestors
         return [path[:depth] for path in values for depth in range(1, len(path) + 1)]
     return values
@@ -182,7 +201,10 @@ def read_export(export: Export, options: FileOptions, into: Collection) -> None:
     rows = list(zip(submissions, items, name_annotators(submissions, items, options, into), strict=True))
     for task, group in groupby(sorted(rows, key=lambda row: _task(row[0])), key=lambda row: _task(row[0])):
         of_task = list(group)
-        for name, kind in sorted(_controls(task, [row[:2] for row in of_task], export, options, into).items()):
+        controls = _controls(task, [row[:2] for row in of_task], export, options, into)
+        if not task:
+            controls = _merge_controls(controls, [row[0] for row in of_task], into)
+        for name, kind in sorted(controls.items()):
             answers = into.question(task, name)
             answers.hint, answers.duplicates = _HINTS.get(kind), "first"
             for source, part in groupby(of_task, key=lambda row: row[0].source):

@@ -109,8 +109,9 @@ def add_flat(table: Table, source: Source, export: Export) -> None:
         export.controls.update(table.columns[names.index("id") + 1 : names.index("annotator")])
     for number, meta, row in _rows(table):
         if not cell_text(meta["annotationid"]):
-            export.data.update(name for name, cell in row.items() if cell_text(cell))
-            export.controls.update(name for name, cell in row.items() if not cell_text(cell))
+            if cell_text(meta["id"]):  # a task that nobody has answered shows which columns are its data
+                export.data.update(name for name, cell in row.items() if cell_text(cell))
+                export.controls.update(name for name, cell in row.items() if not cell_text(cell))
             continue
         author, (seconds,) = meta["annotator"], read_numbers([cell_text(meta.get("leadtime"))])[0]
         wanted = declared_questions(cell_text(row.get("task"))) or row.keys() - {"options"}

@@ -1,5 +1,6 @@
 """Tables with a row for each item: a column for each annotator, or one column that lists the answers."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -51,7 +52,7 @@ class _Profile:
     @classmethod
     def of(cls, cells: list[Any]) -> "_Profile":
         texts = [text for text in map(cell_text, cells) if text and loose(text) not in MISSING_LIKE - {"none"}]
-        numbers = [number for number in read_numbers(texts)[0] if number == number]
+        numbers = [number for number in read_numbers(texts)[0].tolist() if not math.isnan(number)]
         words = Counter(word for text in texts for word in re.split(r"[,;|\[\]()'\"]", loose(text)) if word)
         whole = len(numbers) >= len(cells) - 1 and all(number.is_integer() for number in numbers)
         unique = len(set(texts)) == len(cells) and (whole or not numbers)

@@ -155,7 +155,7 @@ def _habit(question: model.Question, person: model.AnnotatorSummary) -> str:
 def annotator_grid(question: model.Question) -> Grid:
     """In a crowd, the flagged and the busiest come first."""
     people = question.per_annotator
-    if len(people) > 15:
+    if len(people) > 16:
         people = sorted(people, key=lambda person: (not person.flags, -person.judgements))
     rows = [
         [

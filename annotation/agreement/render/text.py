@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from annotation.agreement.model import Answer, Dispute, Question, Report
 from annotation.agreement.render import choice_grids, grids
 from annotation.agreement.render.grids import Grid, decimal, percent
+from annotation.agreement.stats.ratings import NUMERIC
 from annotation.agreement.votes import NONE
 from annotation.agreement.wording import clip, count
 
@@ -41,7 +42,7 @@ def _width(text: str) -> int:
     return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
-def _table(grid: Grid, limit: int = 15) -> list[str]:
+def _table(grid: Grid, limit: int = 20) -> list[str]:
     if not grid.rows:
         return []
     shown = grid.rows if len(grid.rows) <= limit else grid.rows[: min(limit, 10)]
@@ -73,17 +74,14 @@ def _headline(question: Question) -> Iterator[str]:
         yield from _wrap(grids.cross_check_line(question.cross_check))
 
 
-def _answer(answer: Answer, is_choice: bool) -> str:
+def _answer(answer: Answer, is_choice: bool, by_name: bool) -> str:
     label = f"image {answer.label}" if is_choice and answer.label != NONE else clip(answer.label, 24)
-    return (
-        f"{label} by {' and '.join(answer.annotators)}"
-        if 0 < len(answer.annotators) < 3
-        else f"{label} ×{answer.count}"
-    )
+    return f"{label} by {' and '.join(answer.annotators)}" if by_name else f"{label} ×{answer.count}"
 
 
 def _dispute(dispute: Dispute, is_choice: bool) -> str:
-    answers = " · ".join(_answer(answer, is_choice) for answer in dispute.answers)
+    by_name = 0 < sum(len(answer.annotators) for answer in dispute.answers) <= 3
+    answers = " · ".join(_answer(answer, is_choice, by_name) for answer in dispute.answers)
     return "  " + clip(f"{clip(dispute.text or dispute.item, 44)}: {answers}", WIDTH - 2)
 
 
@@ -104,8 +102,9 @@ def _question(question: Question) -> Iterator[list[str]]:
         others = (f"{name.text} {value.text}" for name, value in grids.coefficient_grid(question).rows)
         line = " · ".join(entry.replace(" ", "\0") for entry in others)
         yield ["Other coefficients", *(part.replace("\0", " ") for part in _wrap(line))] if line else []
-        yield _table(grids.label_grid(question))
-        yield _table(grids.confusion_grid(question), 3)
+        if question.level not in NUMERIC or len(question.labels) <= 11:
+            yield _table(grids.label_grid(question))
+            yield _table(grids.confusion_grid(question), 3)
         flags = [line for text in grids.flag_lines(question)[:10] for line in _wrap(text, "  ! ")]
         yield _table(grids.annotator_grid(question)) + flags
     if 1 < len(question.pairs) <= 6 or question.trees:

@@ -7,8 +7,6 @@ from annotation.agreement.stats.ratings import Ratings, collapse
 from annotation.errors import InputError
 
 MAX_CELLS = 20_000_000
-# A hundredth of a judgement in every cell, so that a confusion never seen is unlikely and not impossible.
-_SMOOTHING = 0.01
 
 
 def dawid_skene(ratings: Ratings, *, iterations: int = 100, tolerance: float = 1e-6) -> tuple[Floats, Ints]:
@@ -26,14 +24,25 @@ def dawid_skene(ratings: Ratings, *, iterations: int = 100, tolerance: float = 1
     posterior = judged @ np.tile(np.eye(labels), (annotators, 1)) / patterns.sizes[:, None]
     for _ in range(iterations):
         weighted = weights * posterior
-        confusions = (judged.T @ weighted + _SMOOTHING).reshape(annotators, labels, labels)  # who, said, true
-        confusions /= confusions.sum(axis=1, keepdims=True)
-        scores = judged @ np.log(confusions).reshape(-1, labels) + np.log(weighted.sum(axis=0) + _SMOOTHING)
+        confusions = _confusions((judged.T @ weighted).reshape(annotators, labels, labels))
+        scores = judged @ np.log(confusions).reshape(-1, labels) + np.log(weighted.sum(axis=0) + 0.01)
         scores = np.exp(scores - scores.max(axis=1, keepdims=True))
         previous, posterior = posterior, scores / scores.sum(axis=1, keepdims=True)
         if np.abs(posterior - previous).max() < tolerance:
             break
     return posterior, patterns.of_item
+
+
+def _confusions(counts: Floats) -> Floats:
+    """For each annotator, the probability of each answer (rows) given each true label (columns).
+
+    Most of a crowd gives too few answers to fill such a table. So each column gains as many imagined answers as there
+    are labels, right as often as the annotator is overall, and wrong evenly.
+    """
+    labels = counts.shape[1]
+    accuracy = ((np.trace(counts, axis1=1, axis2=2) + 1 / labels) / (counts.sum(axis=(1, 2)) + 1))[:, None, None]
+    counts = counts + labels * np.where(np.eye(labels, dtype=bool), accuracy, (1 - accuracy) / max(labels - 1, 1))
+    return np.asarray(counts / counts.sum(axis=1, keepdims=True))
 
 
 def _check_size(cells: int, labels: int) -> None:

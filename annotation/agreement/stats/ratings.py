@@ -105,7 +105,7 @@ class Ratings:
     @cached_property
     def peers(self) -> Ints:
         """For each judgement, how many others its item has."""
-        return np.asarray(np.bincount(self.item)[self.item] - 1)
+        return np.asarray(np.bincount(self.item).astype(np.int32)[self.item] - 1)
 
     def only(self, kept: Mask) -> "Ratings":
         """Some of the judgements, with the same codes."""

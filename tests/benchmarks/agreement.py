@@ -1,0 +1,136 @@
+"""The agreement statistics against their peers, and the whole command on large files.
+
+    python -m tests.benchmarks.agreement [peers] [accuracy] [command] [coverage]
+
+`peers` and `accuracy` need evalica and crowd-kit; `accuracy` also needs CORPUS_BUILDER_TEST_DATA.
+Times are CPU seconds, the best of several runs for short ones.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from annotation.agreement import consensus_files
+from annotation.agreement.stats.alpha import Alpha
+from annotation.agreement.stats.dawid_skene import dawid_skene
+from tests.agreement.gold import GOLD_SETS, accuracy_of, read_gold_set
+from tests.agreement.simulation import coded, coverage, noisy_labels, panel
+
+ITEMS = 123_839
+
+
+def seconds(call, repeats=1):
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        result = call()
+        times.append(time.process_time() - start)
+    return min(times), result
+
+
+def megabytes(call):
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def compare(name, ours, theirs, unit):
+    print(f"{name}: {ours:.4g} {unit} against {theirs:.4g} {unit}, a ratio of {theirs / ours:.1f}", flush=True)
+
+
+def peers():
+    import evalica
+    import krippendorff
+    import pandas as pd
+    from crowdkit.aggregation import DawidSkene
+
+    generator = np.random.default_rng(0)
+    item, annotator = panel(generator, ITEMS, 2, 10)
+    ratings = coded(item, annotator, noisy_labels(generator, item))
+    matrix = np.full((10, ITEMS), np.nan)
+    matrix[annotator, item] = ratings.value
+
+    def our_alpha():
+        return Alpha(replace(ratings)).value  # a fresh copy, with nothing cached
+
+    def their_alpha():
+        return krippendorff.alpha(matrix, level_of_measurement="nominal")
+
+    (ours, value), (theirs, expected) = seconds(our_alpha, 9), seconds(their_alpha, 9)
+    assert abs(value - expected) < 1e-9
+    compare("alpha, time, krippendorff", ours, theirs, "s")
+    compare("alpha, memory, krippendorff", megabytes(our_alpha), megabytes(their_alpha), "MB")
+
+    frame = pd.DataFrame(matrix)
+    ours, _ = seconds(lambda: Alpha(replace(ratings)).interval(1000, 0), 9)
+    theirs, _ = seconds(lambda: evalica.alpha_bootstrap(frame, "nominal", n_resamples=1000, random_state=0), 2)
+    compare("1,000 resamples, evalica", ours, theirs, "s")
+
+    table = pd.DataFrame({"task": item, "worker": annotator, "label": ratings.value})
+    ours, (posterior, rows) = seconds(lambda: dawid_skene(ratings, iterations=20, tolerance=0), 5)
+    theirs, labels = seconds(lambda: DawidSkene(n_iter=20, tol=-np.inf).fit_predict(table))
+    compare("Dawid-Skene, 20 iterations, crowd-kit", ours, theirs, "s")
+    print(f"  the same label for {(posterior.argmax(axis=1)[rows] == labels.sort_index()).mean():.2%} of items")
+
+
+def accuracy():
+    import pandas as pd
+    from crowdkit.aggregation import DawidSkene
+
+    for name in GOLD_SETS:
+        path, options, rows, gold = read_gold_set(Path(os.environ["CORPUS_BUILDER_TEST_DATA"]), name)
+        theirs = DawidSkene(n_iter=100).fit_predict(pd.DataFrame(rows, columns=["task", "worker", "label"]))
+        ours = {row.item: row.label for row in consensus_files(path, method="dawid-skene", **options).decisions}
+        print(f"{name}: accuracy {accuracy_of(ours, gold):.4f}, crowd-kit {accuracy_of(theirs, gold):.4f}", flush=True)
+
+
+def write_csv(path, items, raters, annotators, continuous):
+    generator = np.random.default_rng(0)
+    item, annotator = panel(generator, items, raters, annotators)
+    labels = noisy_labels(generator, item)
+    with path.open("w", encoding="utf-8") as file:
+        file.write("item,annotator,label\n")
+        for part in np.array_split(np.arange(len(item)), 100):
+            values = labels[part] + generator.random(len(part)) if continuous else labels[part]
+            rows = zip(item[part].tolist(), annotator[part].tolist(), values.tolist(), strict=True)
+            file.writelines(f"item-{i:07},ann{a},{value if continuous else f'class-{value}'}\n" for i, a, value in rows)
+
+
+def command():
+    cases = {
+        "1,238,390 items, 2 of 10 annotators": (10 * ITEMS, 2, 10, False, "nominal"),
+        "100,000 items, 3 of 2,000, continuous, interval": (100_000, 3, 2000, True, "interval"),
+        "the same, ratio": (100_000, 3, 2000, True, "ratio"),
+        "1,238,390 items, 2 of 2,000, continuous, interval": (10 * ITEMS, 2, 2000, True, "interval"),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "labels.csv"
+        for name, (*shape, level) in cases.items():
+            write_csv(path, *shape)
+            words = ["report", path, "--level", level, "--json", "--html", path.with_suffix(".html")]
+            run = [sys.executable, "-c", "from corpus_builder.cli.agreement import run; run()", *words]
+            process = subprocess.Popen(run, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            _, status, usage = os.wait4(process.pid, 0)
+            assert status == 0
+            print(f"{name}: {usage.ru_utime + usage.ru_stime:.1f} s, {usage.ru_maxrss / 1024:.0f} MiB", flush=True)
+
+
+def intervals():
+    for level in ("nominal", "ordinal", "interval"):
+        for items, raters in ((30, 2), (100, 3), (1000, 2)):
+            print(f"{level}, {items} items by {raters}: {coverage(level, items, raters, 1000):.1%}", flush=True)
+
+
+if __name__ == "__main__":
+    parts = {"command": command, "peers": peers, "accuracy": accuracy, "coverage": intervals}
+    for part in sys.argv[1:] or parts:
+        parts[part]()
