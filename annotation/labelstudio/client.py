@@ -124,7 +124,6 @@ class Client:
             label_config=config,
             expert_instruction=instructions,
             show_instruction=bool(instructions),
-            enable_empty_annotation=False,
             show_collab_predictions=False,  # a prediction would preselect the answer
         )
         return Project(project.id, str(project.created_at), description, 0, 0)

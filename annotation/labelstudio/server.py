@@ -17,6 +17,7 @@ DATABASE_FILE = "label_studio.sqlite3"
 LOG_FILE = "server.log"
 _MAX_LOG_BYTES = 20 * 2**20
 _STOP_SECONDS = 60
+_NOT_INHERITED = ("PYTHONHOME", "SECRET_KEY", "PYTHONDONTWRITEBYTECODE")  # without bytecode, each start is far slower
 
 
 @dataclass(frozen=True)
@@ -144,7 +145,7 @@ class Server:
             "DEBUG": "false",
             "STORAGE_TYPE": "",
         }
-        inherited = {name: value for name, value in os.environ.items() if name not in ("PYTHONHOME", "SECRET_KEY")}
+        inherited = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
         return {
             **inherited,
             **{f"LABEL_STUDIO_{name}": value for name, value in options.items()},

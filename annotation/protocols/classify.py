@@ -52,7 +52,9 @@ class Classify(Protocol):
             "</View><View>",
             *controls,
             "</View></View>",
-            style="    .columns { display: grid; grid-template-columns: 3fr 2fr; gap: 24px; min-height: 70vh; }\n",
+            page.help_line("Open a list, and type to search it."),
+            style="    .columns { display: grid; grid-template-columns: 3fr 2fr; gap: 24px; min-height: 70vh; }\n"
+            "    .columns .ant-select { width: 100%; }\n",
         )
 
     def parse(self, values: Values, view: View) -> Answers:

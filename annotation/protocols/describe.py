@@ -37,6 +37,7 @@ class Describe(Protocol):
             '<Text name="note" value="$note"/>',
             '<TextArea name="description" toName="picture" rows="2" maxSubmissions="1" editable="true"'
             ' showSubmitButton="false" required="true"/>',
+            page.help_line("Tab leaves the box, and then:"),
         )
 
     def view(self, content: Content, context: Context) -> View | None:

@@ -12,7 +12,6 @@ STYLE = """
     .lsf-sidepanels__wrapper, .lsf-choice:has(kbd) .lsf-hint { display: none !important; }
     .lsf-main-view kbd { display: inline-block; min-width: 26px; margin-right: 8px; padding: 0 6px; border-radius: 5px;
       background: #222; color: #fff; box-shadow: 0 0 0 1px #fff; font: 700 16px/26px sans-serif; text-align: center; }
-    .lsf-main-view h4 { margin: 14px 0 4px; font-size: 17px; }
     .subject * { font-size: 22px; line-height: 1.35; }
     .picture img { display: block; max-width: 100%; height: 50vh; object-fit: contain; margin: 8px 0; }
     .answers .lsf-choices { display: flex; flex-flow: row wrap; gap: 8px; margin: 4px 0; }
@@ -23,7 +22,7 @@ STYLE = """
     .lsf-modal-ls :is(p, ul, ol, table) { margin: 10px 0; }
     .lsf-modal-ls :is(ul, ol) { padding-left: 22px; list-style: revert; }
     .help { margin-top: 14px; opacity: 0.75; }
-    .help h5 { margin: 0; font-size: 14px; font-weight: 400; }
+    .lsf-main-view .help * { margin: 0 !important; font-size: 15px; font-weight: 400; }
 """
 
 

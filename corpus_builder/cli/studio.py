@@ -62,7 +62,6 @@ def _serve(workspace: "Workspace", path: str, names: list[str], port: int | None
     with (
         _stop_signals(),
         serve(workspace, port=port, public_url=public_url, annotators=names, progress=_Notes()) as server,
-        suppress(KeyboardInterrupt),
     ):
         say(f"Label Studio is running at {server.url}")
         if server.public_url != server.url:
@@ -72,7 +71,9 @@ def _serve(workspace: "Workspace", path: str, names: list[str], port: int | None
         minutes = workspace.settings.studio.import_minutes
         say(f"Answers are imported {f'every {minutes:g} min and ' if minutes else ''}when you stop it with Ctrl-C.")
         next_step(f"in another terminal, corpus-builder export-labelstudio -w {path} --annotators A,B,...")
-        server.wait()
+        with suppress(KeyboardInterrupt):
+            server.wait()
+        warn("Importing the last answers, then stopping.")
     say("Label Studio has stopped.")
     next_step(f"corpus-builder status -w {path}")
 

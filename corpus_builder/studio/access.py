@@ -32,7 +32,7 @@ class Account(BaseModel):
 class Access(BaseModel):
     url: str = ""
     public_url: str = ""
-    token: str = Field("", repr=False)
+    token: str = Field(default="", repr=False)
     manager: Account = Field(default_factory=lambda: Account(login=MANAGER_LOGIN))
     annotators: dict[str, Account] = {}
 

@@ -90,6 +90,7 @@ class Connection:
 
 def _locate(workspace: Workspace, url: str | None) -> tuple[str, str, str, str]:
     """The address to call, the token, the records' key and the address for people."""
+    named = bool(url or workspace.settings.studio.url)
     url = workspace.settings.studio.override(url=url or remembered_url(workspace)).url
     if not url:
         raise InputError(
@@ -101,7 +102,8 @@ def _locate(workspace: Workspace, url: str | None) -> tuple[str, str, str, str]:
     if access and url in (access.url, access.url.replace("127.0.0.1", "localhost"), access.public_url):
         if is_running(workspace):
             return access.url, access.token, MANAGED, access.public_url or access.url
-        if not token or last_server(workspace) == MANAGED:
+        last = last_server(workspace)
+        if not token or last == MANAGED or not (named or last):
             raise UnfinishedError(
                 "the workspace's Label Studio is not running. Start `corpus-builder studio` in another terminal, "
                 "then run this command again."

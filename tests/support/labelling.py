@@ -51,8 +51,9 @@ class Stream:
 
     def submit(self, *keys):
         self.press(*keys)
-        with self.next_task():
+        with self.next_task(), self.page.expect_response(lambda reply: "/annotations" in reply.url) as saved:
             self.page.keyboard.press("Control+Enter")
+        assert saved.value.ok
 
     def skip(self):
         with self.next_task():
@@ -89,3 +90,15 @@ def open_stream(browser, account, link, **options):
         yield stream
     finally:
         context.close()
+
+
+def assert_five_at_one_glance(stream):
+    pictures = stream.pictures()
+    bottom_bar = stream.page.locator(".lsf-bottombar").bounding_box()["y"]
+    for picture, option in zip(pictures, stream.data["options"][:-1], strict=True):
+        assert picture["loaded"] and option["value"] in picture["src"]
+        assert picture["width"] > 400 and picture["height"] > 280
+        assert picture["left"] >= 0 and picture["right"] <= SCREEN["width"] and picture["bottom"] <= bottom_bar
+    assert len({(picture["x"], picture["y"]) for picture in pictures}) == 5
+    assert stream.page.locator(".candidates kbd:visible").all_inner_texts() == list("123450")
+    assert stream.data["sentence"] in stream.text()

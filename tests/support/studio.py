@@ -5,6 +5,7 @@ import signal
 import subprocess
 import time
 
+import psutil
 import pytest
 import requests
 
@@ -50,6 +51,12 @@ class StudioCommand:
         return self.process is not None and self.process.poll() is None
 
     @property
+    def server(self):
+        """The process of Label Studio itself."""
+        (child,) = psutil.Process(self.process.pid).children()
+        return child
+
+    @property
     def output(self):
         return self._log.read_text(encoding="utf-8")
 
@@ -65,9 +72,10 @@ class StudioCommand:
         return self.access.manager if name == "manager" else self.access.annotators[name]
 
     def person(self, name):
-        if name not in self._people:
-            self._people[name] = Person(self.url, self.account(name))
-        return self._people[name]
+        account = self.account(name)
+        if account.password not in self._people:
+            self._people[account.password] = Person(self.url, account)
+        return self._people[account.password]
 
 
 class Person:
@@ -87,12 +95,14 @@ class Person:
 
     def tasks(self, link):
         """The tasks of the project that a link opens, in order."""
-        page = self.call("GET", f"/api/tasks/?project={project_of(link)}&page_size=10000&include=id,data")
+        page = self.call(
+            "GET", f"/api/tasks/?project={project_of(link)}&page_size=10000&include=id,data,total_annotations"
+        )
         return sorted(page["tasks"], key=lambda task: task["id"])
 
-    def answer(self, task, **choices):
-        """Submit a choice for each named control, or with none, skip. Returns the annotation's id."""
-        body = {"result": _result(choices), "was_cancelled": not choices, "lead_time": 3}
+    def answer(self, task, kind="choices", **values):
+        """Submit a value for each named control, or with none, skip. Returns the annotation's id."""
+        body = {"result": _result(values, kind), "was_cancelled": not values, "lead_time": 3}
         return self.call("POST", f"/api/tasks/{task['id']}/annotations/", **body)["id"]
 
     def update(self, annotation, **choices):
@@ -102,11 +112,10 @@ class Person:
         self.call("POST", f"/api/tasks/{task['id']}/drafts", result=_result(choices))
 
 
-def _result(choices):
-    return [
-        {"from_name": name, "to_name": "sentence", "type": "choices", "value": {"choices": [str(value)]}}
-        for name, value in choices.items()
-    ]
+def _result(values, kind="choices"):
+    key = "text" if kind == "textarea" else kind
+    lists = {name: value if isinstance(value, list) else [str(value)] for name, value in values.items()}
+    return [{"from_name": name, "to_name": "sentence", "type": kind, "value": {key: lists[name]}} for name in lists]
 
 
 def project_of(link):

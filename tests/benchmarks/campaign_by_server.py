@@ -1,0 +1,105 @@
+"""Export and import through a real server, beside the bare SDK calls that move the same tasks.
+
+    python -m tests.benchmarks.campaign_by_server [ITEMS] [ANNOTATORS]
+
+Answers are simulated, and written straight into the server's database. CPU seconds are those of client and server.
+"""
+
+import sqlite3
+import sys
+import tempfile
+import time
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import psutil
+from label_studio_sdk import LabelStudio
+
+from annotation.labelstudio.server import DATABASE_FILE
+from corpus_builder import studio
+from corpus_builder.campaign.assign import assign
+from corpus_builder.campaign.packets import packet_images, packet_tasks, packets
+from corpus_builder.crawl.display import display_copy
+from corpus_builder.studio.access import read_access
+from corpus_builder.workspace import Workspace
+from tests.support.campaigns import add_ready_sentences
+
+ANSWER_EVERYTHING = """
+INSERT INTO task_completion (result, was_cancelled, created_at, updated_at, task_id, lead_time, result_count,
+                             completed_by_id, updated_by_id, ground_truth, project_id, prediction)
+SELECT json_array(json_object('from_name', 'best', 'to_name', 'sentence', 'type', 'choices', 'value',
+                              json_object('choices', json_array(data ->> '$.options[0].value')))),
+       0, created_at, created_at, task.id, 4, 1, htx_user.id, htx_user.id, 0, project_id, '{}'
+FROM (SELECT * FROM task) AS task
+JOIN (SELECT id, username FROM htx_user) AS htx_user ON username = data ->> '$.annotator';
+UPDATE task SET is_labeled = 1, total_annotations = 1;
+"""
+
+
+class Clock:
+    def __init__(self):
+        self.seconds = {}
+
+    @staticmethod
+    def _now():
+        servers = psutil.Process().children()
+        return time.monotonic(), time.process_time() + sum(sum(server.cpu_times()[:2]) for server in servers)
+
+    @contextmanager
+    def timing(self, *key):
+        start = self._now()
+        yield
+        before = self.seconds.get(key, (0, 0))
+        self.seconds[key] = [sum_ + end - begin for sum_, end, begin in zip(before, self._now(), start, strict=True)]
+
+
+def bare_export(sdk, workspace, packet, tasks):
+    project = sdk.projects.create(title="bare", label_config=packet.config, expert_instruction=packet.instructions)
+    sdk.import_storage.local.create(project=project.id, path=str(workspace.images.display_folder))
+    sdk.projects.import_tasks(project.id, request=tasks)
+    return project.id
+
+
+def measure(workspace, url, names, clock):
+    sdk = LabelStudio(base_url=url, api_key=read_access(workspace).token, timeout=3600)
+    sdk.projects.exports.as_json(sdk.projects.create(title="warm-up").id)
+    with clock.timing("export", "toolkit"):
+        assign(workspace, "best-match", names)
+    for image in set().union(*(packet_images(workspace, packet) for packet in packets(workspace))):
+        display_copy(workspace.images, image)  # both sides need them, and no SDK call makes them
+    with clock.timing("export", "toolkit"):
+        sent = studio.send(workspace)
+    bare = []
+    for packet in packets(workspace):
+        tasks = list(packet_tasks(workspace, packet, lambda image: f"/data/local-files/?d=images/{image}.jpg"))
+        with clock.timing("export", "bare"):
+            bare.append(bare_export(sdk, workspace, packet, tasks))
+
+    with closing(sqlite3.connect(workspace.root / "studio" / DATABASE_FILE)) as database:
+        database.executescript(ANSWER_EVERYTHING)
+    with clock.timing("import", "toolkit"):
+        fetched = studio.fetch(workspace)
+    with clock.timing("import", "bare"):
+        downloaded = sum(len(sdk.projects.exports.as_json(project)) for project in bare)
+    assert sent.added == fetched.result.new == downloaded
+    return sent.added
+
+
+def main(items=10_000, annotators=10):
+    names, clock = [f"ann{number}" for number in range(1, annotators + 1)], Clock()
+    with tempfile.TemporaryDirectory() as folder, Workspace(Path(folder), create=True) as workspace:
+        add_ready_sentences(workspace, items, pictures=500)
+        with studio.serve(workspace, port=0, annotators=names) as server:
+            tasks = measure(workspace, server.url, names, clock)
+            with clock.timing("again"):
+                studio.fetch(workspace)
+    print(f"{items:,} items, {tasks:,} tasks, {annotators} annotators")
+    for index, unit in enumerate(("wall", "CPU")):
+        for steps in (["export"], ["import"], ["export", "import"]):
+            ours, bare = (sum(clock.seconds[step, side][index] for step in steps) for side in ("toolkit", "bare"))
+            print(f"{unit:4} {' + '.join(steps):15} toolkit {ours:6.1f} s  bare SDK {bare:6.1f} s  {ours / bare:.2f}x")
+        print(f"{unit:4} a second import, at once: {clock.seconds['again',][index]:.1f} s")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

@@ -1,0 +1,161 @@
+"""What can be checked without the server: settings, logins, the installer, and messages about wrong addresses."""
+
+import socket
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from annotation.errors import InputError, UnfinishedError
+from annotation.labelstudio import installation
+from annotation.protocols import best_match_page
+from corpus_builder.settings.studio import StudioSettings
+from corpus_builder.studio import check_server, remembered_url
+from corpus_builder.studio.access import Access, changing_access
+from tests.support.commands import cli
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "stored"),
+    [
+        ("url", "HTTP://Lab.example:80/projects/3/data?tab=1", "http://lab.example"),
+        ("url", "https://lab.example/studio/user/login/", "https://lab.example/studio"),
+        ("url", " http://[::1]:8080/ ", "http://[::1]:8080"),
+        ("public_url", "https://Lab.example:443/", "https://lab.example"),
+        ("images", "https://lab.example/pictures", "https://lab.example/pictures/"),
+    ],
+)
+def test_addresses_are_taken_as_people_paste_them(name, given, stored):
+    assert getattr(StudioSettings().override(**{name: given}), name) == stored
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        {"url": "localhost:8080"},
+        {"url": "http://localhost:eighty"},
+        {"url": "https://me:s3cret@lab.example"},
+        {"public_url": "https://lab.example/studio"},
+        {"images": "uplaod"},
+        {"postgresql": "postgresql://me:s3cret@lab.example/studio"},
+        {"postgresql": "mysql://lab.example/studio"},
+        {"port": 70000},
+    ],
+)
+def test_bad_settings_are_refused_without_repeating_a_password(flags):
+    with pytest.raises(InputError) as refusal:
+        StudioSettings().override(**flags)
+    assert "s3cret" not in str(refusal.value)
+
+
+def test_every_name_gets_a_login_of_its_own():
+    access = Access()
+    for name in ["ann1", "ANN1", "Łucja Żak", "lucja.zak", "Jürgen", "manager", "A1@Example.org", "李", "王"]:
+        access.add(name)
+    assert [login.removesuffix("@localhost") for login in access.passwords()] == [
+        *("manager", "ann1", "lucja.zak", "lucja.zak.2", "jurgen", "manager.2"),
+        *("a1@example.org", "annotator", "annotator.2"),
+    ]
+    assert len(set(access.passwords().values())) == 9
+
+
+def test_flags_count_only_for_images_that_were_shown():
+    values = {"flag": ["b", "z"], "flag_reason": ["broken", "private", "=other"]}
+    assert best_match_page.flags(values, ["a", "b"]) == [("b", "private, broken")]
+
+
+def test_many_candidates_share_no_key():
+    data = best_match_page.task_data([(f"image{n}", n) for n in range(1, 41)], str)
+    keys = [entry["hotkey"] for entry in data["options"] + data["flags"] if entry["hotkey"]] + list("zdpb")
+    assert len(keys) == len(set(keys)) and len(data["options"]) == 41
+
+
+class Installer:
+    """Stands in for uv and pip, whose real work the tests with a server use."""
+
+    def __init__(self, monkeypatch, cache, uv):
+        self.steps, self.status = [], 0
+        monkeypatch.setenv("CORPUS_BUILDER_CACHE", str(cache))
+        monkeypatch.setattr(installation.shutil, "which", lambda _: uv)
+        monkeypatch.setattr(installation.subprocess, "run", self.run)
+        monkeypatch.setattr(installation, "_make_empty_database", lambda made: made.empty_database.touch())
+
+    def run(self, step, cwd, **_):
+        self.steps.append(" ".join(step))
+        python = installation.Installation(cwd).python
+        python.parent.mkdir(parents=True, exist_ok=True)
+        python.touch()
+        return subprocess.CompletedProcess(step, self.status, b"error: no space left")
+
+
+@pytest.mark.parametrize(("uv", "words"), [("uv", "uv pip install"), (None, "-m pip install")])
+def test_a_failed_installation_is_started_over_and_a_finished_one_is_kept(tmp_path, monkeypatch, uv, words):
+    installer = Installer(monkeypatch, tmp_path, uv)
+    installer.status = 1
+    with pytest.raises(UnfinishedError, match="no space left"):
+        installation.install()
+    installer.status, installer.steps = 0, []
+    assert installation.install() == installation.install()
+    assert len(installer.steps) == 2 and words in installer.steps[1] and "label-studio==1." in installer.steps[1]
+
+
+@pytest.fixture
+def web(monkeypatch):
+    """A web server that is not Label Studio. It gives `reply` to every request."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            server.asked = True
+            status, body = server.reply
+            self.send_response(status)
+            self.send_header("Set-Cookie", "sessionid=s3cret")
+            self.end_headers()
+            self.wfile.write(body)
+
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", "t0ken-t0ken")
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.url, server.asked = f"http://127.0.0.1:{server.server_port}", False
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "code", "cause"),
+    [
+        (200, b"<html>Welcome</html>", 2, "does not answer as Label Studio does"),
+        (200, b'{"hello": 1}', 2, "does not answer as Label Studio does"),
+        (301, b"", 2, "http:// and https://"),
+        (404, b"Not found", 2, "does not answer as Label Studio does"),
+        (401, b'{"detail": "legacy token authentication has been disabled"}', 2, "has been disabled"),
+        (502, b"<html>Bad gateway</html>", 1, "same command again"),
+    ],
+)
+def test_a_wrong_server_gives_a_cause_and_no_secret(workspace, web, status, body, code, cause):
+    web.reply = (status, body)
+    message = cli("import-labelstudio", "-w", workspace.root, "--url", web.url, expect=code).err
+    assert cause in message and "s3cret" not in message and "t0ken" not in message
+
+
+def test_a_missing_token_and_a_dead_server_are_named(workspace, monkeypatch):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        words = ("import-labelstudio", "-w", workspace.root, "--url", f"http://127.0.0.1:{unused.getsockname()[1]}")
+        monkeypatch.delenv("LABEL_STUDIO_API_KEY", raising=False)
+        assert "LABEL_STUDIO_API_KEY is not set" in cli(*words, expect=2).err
+        monkeypatch.setenv("LABEL_STUDIO_API_KEY", "Token żółw")
+        assert "characters that no token has" in cli(*words, expect=2).err
+        monkeypatch.setenv("LABEL_STUDIO_API_KEY", "t0ken")
+        assert "does not answer" in cli(*words, expect=1).err
+
+
+def test_the_remembered_token_is_not_sent_to_whatever_has_taken_the_port(workspace, web):
+    assert remembered_url(workspace) is None
+    assert "no server of its own" in cli("studio", "-w", workspace.root, "--passwords", expect=2).err
+    with changing_access(workspace) as access:
+        access.url, access.token = web.url, "remembered"
+    assert remembered_url(workspace) == web.url
+    with pytest.raises(UnfinishedError, match="is not running"):
+        check_server(workspace)
+    assert not web.asked
