@@ -21,7 +21,8 @@ _PATH = r"(?<![^\s\"'`(=])(?:file://|~?/(?=[\w.-]+/[\w.-])|[A-Za-z]:[\\/]|\\\\)[
 _PRIVATE = re.compile(f"(?P<url>{_URL})|(?P<email>{_EMAIL})|(?P<path>{_PATH})", re.IGNORECASE)
 _OUTSIDE = re.compile(r"file:|[/\\]|~[\w.-]*[/\\]|[A-Za-z]:[\\/]|(?:.*[/\\])?\.\.[/\\]", re.IGNORECASE)
 _WHOLE_PATH = re.compile(rf"{_PATH}.*\.\w{{1,8}}")  # a path that is a whole cell may hold spaces
-_PRIVATE_SETTINGS = {"annotators", "shares", "contact", "endpoint", "scheduler", "takedown"}
+# A plug-in's options can have any name, so secrets are known by their look.
+_PRIVATE_SETTING = re.compile(r"annotators|shares|contact|endpoint|.*(token|secret|password|key)", re.IGNORECASE)
 
 
 def is_web(location: str) -> bool:
@@ -51,7 +52,7 @@ def public_settings(settings: Settings, last_crawl: Mapping[str, Any]) -> dict[s
 
     def clean(value: Any) -> Any:
         if isinstance(value, dict):
-            return {name: clean(member) for name, member in value.items() if name not in _PRIVATE_SETTINGS}
+            return {name: clean(member) for name, member in value.items() if not _PRIVATE_SETTING.fullmatch(name)}
         if isinstance(value, list):
             return [clean(member) for member in value]
         return public_text(public_location(value)) if isinstance(value, str) else value

@@ -93,7 +93,7 @@ def rehydrate(
     if pictures.retryable:
         advice.append(f"{pictures.retryable:,} downloads failed for a reason that may pass: run the command again.")
     if not statuses["matched"] and not advice:
-        advice.append("No item matched: check that the source is the one that the card names.")
+        advice.append("No item matched: check that --source is the text from which the corpus was made.")
     matched, changed, missing = (statuses[status] for status in ("matched", "changed", "missing"))
     return Rehydration(path, path / REPORT_FILE, matched, changed, missing, dict(reasons.most_common()), advice)
 

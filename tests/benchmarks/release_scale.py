@@ -2,8 +2,8 @@
 
 CORPUS_BUILDER_TEST_DATA=... python -m tests.benchmarks.release_scale FOLDER [COUNT]
 
-The sentences are real (Gigaword, Flickr8k, CDSCorpus) and the judgements simulated. The pictures are crops of real
-photographs, padded to the size of web pictures. The workspace is kept in FOLDER for the next run.
+The sentences are real (Gigaword, Flickr8k, CDSCorpus, SICK) and the judgements simulated. The pictures are crops of
+real photographs, padded to the size of web pictures. The workspace is kept in FOLDER for the next run.
 """
 
 import hashlib
@@ -36,9 +36,10 @@ PICTURE_BYTES = 25_000
 def real_sentences(data):
     news = chain.from_iterable(map(read_lines, sorted(data.glob("gigaword/*/*.article*"))))
     captions = (line.partition("\t")[2] for line in read_lines(data / "flickr8k/Flickr8k.token.txt.gz"))
-    pairs = (row for path in sorted(data.glob("cdscorpus/CDS_*")) for _, row in open_table(path).rows())
-    polish = (row[column] for row in pairs for column in ("sentence_A", "sentence_B"))
-    return {text_id(text): text for text in chain(news, captions, polish) if len(text.split()) > 2}
+    tables = [*sorted(data.glob("cdscorpus/CDS_*")), data / "sick/SICK.txt.gz"]
+    pairs = (row for path in tables for _, row in open_table(path).rows())
+    paired = (row[column] for row in pairs for column in ("sentence_A", "sentence_B"))
+    return {text_id(text): text for text in chain(news, captions, paired) if len(text.split()) > 2}
 
 
 def crops(count):

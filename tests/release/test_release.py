@@ -68,6 +68,7 @@ def test_no_name_address_credential_or_path_is_released(workspace, tmp_path):
             "search.index": str(tmp_path / "index.tsv"),
             "search.endpoint": "https://hidden.example/search",
             "tasks.best-match.annotators": ANNOTATORS,
+            "tasks.best-match.options": {"api_key": "hunter2"},
             "tasks.best-match.shares": {"ann1": 1},
         }
     )
