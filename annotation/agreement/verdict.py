@@ -58,6 +58,11 @@ def caveats(question: Question, interval: Interval | None, overlaps: Overlaps | 
         yield f"Listed pairs are the {MAX_PAIRS:,} with most overlap, among the {MAX_ANNOTATORS:,} busiest annotators."
     if question.best_match and question.best_match.slots and not question.best_match.shuffled:
         yield "The candidates were not shuffled, so a shared liking for the first slot cannot be told from agreement."
+    if question.best_match and (ranks := question.best_match.ranks) and ranks[0].percent >= 80:
+        yield (
+            f"{ranks[0].percent:.0f}% of the chosen images were the search's first hit. Alpha gives no credit for what "
+            "the search already knew, so read it beside raw agreement."
+        )
     if question.cross_check and question.cross_check.matches is False:
         yield f"{question.cross_check.package} gives another alpha. Please report this as a bug."
 

@@ -64,7 +64,7 @@ def _check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:
 def report(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[FILE]...", help=f"{_FILES_HELP} CoNLL-U files are compared as trees."),
+        typer.Argument(metavar="FILE", help=f"{_FILES_HELP} CoNLL-U files are compared as trees."),
     ] = None,
     workspace: Annotated[
         Path | None, typer.Option("--workspace", "-w", help="A workspace, in place of files. [default: this folder]")
@@ -166,7 +166,7 @@ def _after_report(result: "Report", html: Path | None, *, of_files: bool) -> str
 
 @app.command()
 def consensus(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=_FILES_HELP)],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE", help=_FILES_HELP)],
     output: Annotated[Path, typer.Option(metavar="FILE", help="The table to write: .csv, .tsv, .jsonl or .parquet.")],
     method: Annotated[str, typer.Option(help="majority, unanimous, mean or dawid-skene.")] = "majority",
     item: Item = None,

@@ -66,6 +66,11 @@ def test_alpha_is_stratified_as_computed_by_hand():
     assert "gwet_ac1" not in question.coefficients
 
 
+def test_a_search_that_is_nearly_always_right_is_pointed_out():
+    question = score(choices(*[("abc", "aa")] * 9, ("abc", "ab")))
+    assert question.alpha == 0 and any("95% of the chosen images" in caveat for caveat in question.caveats)
+
+
 def test_leave_one_out_keeps_the_strata():
     votes = list(best_match_votes(TEAM, 200))
     without = score(vote for vote in votes if vote.annotator != "ann1")

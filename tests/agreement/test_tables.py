@@ -52,6 +52,14 @@ def test_every_format_gives_one_figure(tmp_path, kind, wide):
     assert (question.level, question.alpha, question.judgements, question.missing) == ("interval", ALPHA, 11, 1)
 
 
+@pytest.mark.parametrize("dtype", ["Float32", "float32", "string", "category"])
+def test_a_data_frames_gaps_are_missing(dtype):
+    frame = pd.DataFrame(ROWS, columns=["item", "annotator", "label"]).astype({"label": dtype})
+    assert report_votes(frame.itertuples(index=False), resamples=0).questions[0].alpha == ALPHA
+    with pytest.raises(TypeError, match="itertuples"):
+        report_votes(frame)
+
+
 def test_guesses_are_stated_with_their_flags(write):
     out = agreement("report", write("task,worker,label,gold\n1,a,x,x\n1,b,y,x\n")).out
     assert "item = 'task', annotator = 'worker', label = 'label'" in out

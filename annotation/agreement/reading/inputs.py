@@ -1,8 +1,11 @@
 """Choosing a reader for each input, and handing out the questions that were read."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from annotation.agreement.reading import columns
 from annotation.agreement.reading.answers import Answers, Collection, Source
@@ -32,10 +35,22 @@ def as_paths(paths: str | Path | Iterable[str | Path]) -> list[Path]:
     return files
 
 
+def _plain(value: Any) -> Any:
+    """NumPy's and pandas' scalars as Python's, so that their missing values are missing and not labels."""
+    if isinstance(value, np.generic):
+        return value.item()
+    return None if type(value).__name__ in ("NAType", "NaTType") else value
+
+
+def _vote(row: Vote | Sequence[Any]) -> Vote:
+    if isinstance(row, str | Mapping):
+        raise TypeError("a vote is (item, annotator, label); for a DataFrame, pass frame.itertuples(index=False)")
+    return Vote(*map(_plain, row[:3]), *row[3:])
+
+
 def collect_votes(votes: Iterable[Vote | Sequence[object]]) -> Collection:
     collection = Collection()
-    rows = (vote if isinstance(vote, Vote) else Vote(*vote) for vote in votes)  # type: ignore[arg-type]
-    collection.add_votes(enumerate(rows, 1), Source())
+    collection.add_votes(enumerate(map(_vote, votes), 1), Source())
     return collection
 
 

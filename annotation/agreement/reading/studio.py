@@ -142,7 +142,8 @@ def _cells(rows: list[tuple[Submission, str]], name: str) -> list[str]:
 
 def _merge_controls(controls: dict[str, str], submissions: list[Submission], into: Collection) -> dict[str, str]:
     """People who each set up their own project often give its one control different names."""
-    files, labels = defaultdict(set), defaultdict(set)
+    files = defaultdict(set)
+    labels: defaultdict[str, set[str]] = defaultdict(set)
     for submission in submissions:
         for name in controls.keys() & submission.annotation.values.keys():
             files[submission.source].add(name)

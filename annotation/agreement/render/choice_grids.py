@@ -43,7 +43,7 @@ def strata_grid(match: BestMatch) -> Grid:
         ]
         for stratum in match.strata
     ]
-    note = " ".join(f"With {s.name}: undefined, since {s.undefined}." for s in match.strata if s.undefined)
+    note = " ".join(f"With {count(s.candidates, 'candidate')}, {s.undefined}." for s in match.strata if s.undefined)
     return Grid("By number of candidates", ["candidates", "items", "agreement", "chance", "alpha"], rows, note)
 
 
@@ -89,9 +89,9 @@ def outcome_grid(match: BestMatch) -> Grid:
         )
         return [name_cell(name), number_cell(outcome.items), *(Cell(decimal(*mean)) for mean in means)]
 
-    header = ["outcome", "items", "candidates", "chosen rank", "words", "seconds"]
+    header = ["outcome", "items", "mean candidates", "mean rank", "mean words", "median seconds"]
     rows = [row("kept", match.kept), row("dropped", match.dropped)]
-    return Grid("Kept against dropped items", header, rows, "Means, and the median time.").without_empty_columns()
+    return Grid("Kept against dropped items", header, rows).without_empty_columns()
 
 
 def findings(match: BestMatch) -> Iterator[str]:
