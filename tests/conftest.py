@@ -7,6 +7,8 @@ from hypothesis import settings
 
 from tests.support import network_guard
 
+pytest_plugins = ["tests.support.studio"]
+
 network_guard.install()
 os.environ["PYTHONPATH"] = os.pathsep.join(
     filter(None, [str(Path(__file__).parent / "support" / "child_site"), os.environ.get("PYTHONPATH")])

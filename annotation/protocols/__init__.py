@@ -2,5 +2,6 @@
 
 from annotation.protocols.base import Context, InvalidAnswer, Protocol
 from annotation.protocols.questions import Question
+from annotation.protocols.taxonomy import read_taxonomy
 
-__all__ = ["Context", "InvalidAnswer", "Protocol", "Question"]
+__all__ = ["Context", "InvalidAnswer", "Protocol", "Question", "read_taxonomy"]

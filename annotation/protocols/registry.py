@@ -23,5 +23,5 @@ def protocol_class(task: str) -> type[Protocol]:
     """A built-in protocol, or one that an installed package declares."""
     found = load_plugin(GROUP, BUILT_IN, task)
     if not (isinstance(found, type) and issubclass(found, Protocol) and getattr(found, "name", None) == task):
-        raise InputError(f"the entry point {task!r} is not a Protocol of that name", fix="See docs/extending.md.")
+        raise InputError(f"the entry point {task!r} is not a Protocol of that name", fix="See docs/python.md.")
     return found

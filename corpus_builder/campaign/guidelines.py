@@ -8,8 +8,6 @@ from annotation.protocols import Protocol
 from corpus_builder.workspace import Workspace
 from corpus_builder.workspace.batches import add_guidelines, guideline_versions
 
-__all__ = ["current_version", "guideline_versions", "guidelines_path", "to_html"]
-
 
 def guidelines_path(workspace: Workspace, task: str) -> Path:
     return workspace.root / "guidelines" / f"{task}.md"

@@ -6,10 +6,10 @@ from typing import Any
 
 from annotation.protocols import Protocol
 from annotation.protocols.registry import protocol_class
-from corpus_builder.campaign.guidelines import guideline_versions, to_html
+from corpus_builder.campaign.guidelines import to_html
 from corpus_builder.workspace import Workspace, assignments
 from corpus_builder.workspace.assignments import Assignment
-from corpus_builder.workspace.batches import batches
+from corpus_builder.workspace.batches import batches, guideline_versions
 
 
 @dataclass(frozen=True)

@@ -26,8 +26,6 @@ from corpus_builder.workspace import Workspace, people
 from corpus_builder.workspace.assignments import find_assignment
 from corpus_builder.workspace.judgements import usual_accounts
 
-__all__ = ["ImportResult", "SetAside", "import_answers"]
-
 _CHUNK = 1000  # tasks a transaction
 
 

@@ -11,8 +11,6 @@ from corpus_builder.workspace.added_images import added_images
 from corpus_builder.workspace.items import Item, ready_sentences
 from corpus_builder.workspace.pairs import added_pairs
 
-__all__ = ["Item", "Unit", "descriptions", "images", "items_of", "pairs", "samples", "unit_named"]
-
 
 def sentences(workspace: Workspace) -> Iterator[Item]:
     from corpus_builder.sources import clean_text

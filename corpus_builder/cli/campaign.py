@@ -127,6 +127,7 @@ def import_labelstudio(
         raise InputError("answers come from a server or from files, not both", fix="Give either --url or FILE...")
     if not files and (account or origin != "human" or accept_unverified):
         raise InputError("--account, --origin and --accept-unverified apply to files", fix="Name the exported files.")
+    lost: list[str] = []
     with Workspace(workspace) as opened, progress_bars() as progress:
         if files:
             stated = [pair.rpartition("=") for pair in account or []]
@@ -139,11 +140,11 @@ def import_labelstudio(
         elif url or studio.remembered_url(opened):
             fetched = studio.fetch(opened, url=url, progress=progress)
             show_fetched(fetched)
-            result = fetched.result
+            result, lost = fetched.result, fetched.deleted
         else:
             raise InputError("there is nothing to import from", fix="Name the exported files, or give --url URL.")
     _show_import(result)
-    if result.vacated or result.retired or result.flags:
+    if result.vacated or result.retired or result.flags or lost:
         next_step(f"corpus-builder export-labelstudio -w {quoted(workspace)} hands the freed work out again")
     else:
         next_step(f"agreement report -w {quoted(workspace)}")

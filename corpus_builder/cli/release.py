@@ -69,7 +69,7 @@ def release(
     from corpus_builder.workspace import Workspace
 
     with Workspace(workspace) as opened, progress_bars() as progress:
-        result = build.release(
+        result = build.write_release(
             opened,
             output,
             dev=dev,

@@ -15,7 +15,7 @@ from corpus_builder.campaign.status import Status, status
 from corpus_builder.crawl.run import crawl
 from corpus_builder.demo import annotators, inputs
 from corpus_builder.progress import SILENT, Progress
-from corpus_builder.release.build import ReleaseResult, release
+from corpus_builder.release.build import ReleaseResult, write_release
 from corpus_builder.review import write_review
 from corpus_builder.workspace import Workspace
 
@@ -49,7 +49,7 @@ def run_demo(folder: Path, *, corpus: str = "mmss", progress: Progress = SILENT)
             add_images(workspace, inputs.write_aide_inputs(sources), progress=progress)
             for task in ("classify", "describe", "relatedness", "entailment"):
                 _annotate(workspace, folder, task, 8, annotators.aide_answerer(), progress)
-        released = release(workspace, folder / "release", corpus=corpus, progress=progress)
+        released = write_release(workspace, folder / "release", corpus=corpus, progress=progress)
         return Demo(status(workspace), agreement_report(workspace), released, gallery)
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from corpus_builder.campaign.units import Item, descriptions
+from corpus_builder.campaign.units import descriptions
 from corpus_builder.workspace import Workspace
+from corpus_builder.workspace.items import Item
 from corpus_builder.workspace.parses import stored_parses
 
 

@@ -48,7 +48,7 @@ class ReleaseResult:
         return self.manifest.warnings
 
 
-def release(
+def write_release(
     workspace: Workspace,
     output: str | Path,
     *,

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from annotation.protocols import Protocol
 from corpus_builder.campaign.decisions import decisions
-from corpus_builder.campaign.guidelines import guideline_versions
 from corpus_builder.release.privacy import public_text, without_names
 from corpus_builder.release.tables.tasks import file_name
 from corpus_builder.workspace import Workspace
+from corpus_builder.workspace.batches import guideline_versions
 from corpus_builder.workspace.provenance import first_occurrence
 
 _SHORTEST_QUOTE = 3  # words

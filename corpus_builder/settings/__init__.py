@@ -10,8 +10,6 @@ from corpus_builder.settings.search import SearchSettings
 from corpus_builder.settings.studio import StudioSettings
 from corpus_builder.settings.tasks import TaskSettings
 
-__all__ = ["Settings"]
-
 
 class Settings(Section):
     """Settings of a corpus-builder workspace. Flags override them for one run."""

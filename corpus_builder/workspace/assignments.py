@@ -65,7 +65,8 @@ def all_assignments(workspace: Workspace) -> Iterator[Assignment]:
 
 
 def unanswered_ids(workspace: Workspace, task: str, batch: int, annotator: str) -> set[str]:
-    query = "SELECT assignment_id FROM assignments WHERE task = ? AND batch = ? AND annotator = ? AND state != 'done'"
+    query = """SELECT assignment_id FROM assignments WHERE task = ? AND batch = ? AND annotator = ?
+               AND state IN ('open', 'handed_over', 'recalled')"""
     return {row[0] for row in workspace._db.execute(query, (task, batch, annotator))}
 
 

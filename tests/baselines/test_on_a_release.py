@@ -1,9 +1,9 @@
 import pytest
 
 from annotation.errors import InputError
+from corpus_builder import write_release
 from corpus_builder.baselines import evaluate, predict
 from corpus_builder.baselines.corpus import image_hashes, read_images, read_split
-from corpus_builder.release import release
 from tests.release.corpora import add_samples
 from tests.support.campaigns import judge
 
@@ -13,7 +13,7 @@ def test_a_release_gives_its_language_match_scores_and_images(workspace, tmp_pat
     add_samples(workspace, tmp_path / "source.jsonl", range(6))
     scores = {"ann1": 1, "ann2": 3, "ann3": 3}
     judge(workspace, "match-score", list(scores), lambda data: {"match_score": scores[data["annotator"]]})
-    corpus = release(workspace, tmp_path / "release", dev=1, test=3).path
+    corpus = write_release(workspace, tmp_path / "release", dev=1, test=3).path
 
     result = evaluate(predict(corpus, tmp_path / "lead.jsonl", model="lead-8").path, corpus)
     assert (result.items, result.language) == (3, "pl")
@@ -23,6 +23,6 @@ def test_a_release_gives_its_language_match_scores_and_images(workspace, tmp_pat
     wanted = {sample.image_sha256 for sample in read_split(corpus, "test", images=True)}
     assert wanted == image_hashes(corpus, "test") == {sha256 for _, sha256, _ in read_images(corpus, "test")}
 
-    standoff = release(workspace, tmp_path / "standoff", standoff=True).path
+    standoff = write_release(workspace, tmp_path / "standoff", standoff=True).path
     with pytest.raises(InputError, match="rehydrate"):
         evaluate(tmp_path / "lead.jsonl", standoff)

@@ -5,8 +5,9 @@ import pytest
 
 from annotation.errors import InputError
 from corpus_builder.campaign.assign import assign
-from corpus_builder.campaign.guidelines import guideline_versions, guidelines_path
+from corpus_builder.campaign.guidelines import guidelines_path
 from corpus_builder.campaign.packets import packets
+from corpus_builder.workspace.batches import guideline_versions
 from tests.support.campaigns import add_ready_sentences, open_tasks
 
 

@@ -89,7 +89,8 @@ def test_existing_captions(workspace, folder, tmp_path, text):
 
 def test_the_real_flickr8k_captions(data):
     found = read_captions(data / "flickr8k/Flickr8k.token.txt.gz")
-    assert (len(found), {len(texts) for texts in found.values()}) == (8092, {5})
+    assert sum(map(len, found.values())) == 40_460
+    assert sum(len(texts) == 5 for texts in found.values()) == 8091  # one more image has an irregular id
 
 
 def test_classes_are_paths_and_raters_keep_what_they_share(workspace, folder):

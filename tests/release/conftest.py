@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from corpus_builder.release import release
+from corpus_builder import write_release
 from corpus_builder.workspace import Workspace
 from tests.release.corpora import add_samples
 
@@ -20,7 +20,7 @@ def original(tmp_path_factory):
             licence=lambda number: ("CC BY 4.0", "CC BY-NC 2.0", None, "CC0")[number % 4],
         )
         shutil.copytree(workspace.root, root / "unreleased")
-        release(workspace, root / "release")
+        write_release(workspace, root / "release")
     return root
 
 

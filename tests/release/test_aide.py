@@ -6,8 +6,8 @@ import jsonschema
 import pytest
 
 from annotation.trees import read_trees
+from corpus_builder import rehydrate, verify, write_release
 from corpus_builder.campaign.images import add_images
-from corpus_builder.release import rehydrate, release, verify
 from corpus_builder.release.checksums import write_checksums
 from corpus_builder.release.schemas import json_schemas
 from corpus_builder.workspace import Workspace
@@ -103,14 +103,14 @@ def test_trees_and_the_multi_parallel_corpus_as_text(root):
 def test_a_takedown_takes_all_that_was_said_of_the_picture(root, tmp_path):
     with Workspace(shutil.copytree(root / "workspace", tmp_path / "copy")) as workspace:
         workspace.configure({"release.takedown": [hashlib.sha256(picture(0)).hexdigest()]})
-        result = release(workspace, tmp_path / "out", split_method="test", resplit=True)
+        result = write_release(workspace, tmp_path / "out", split_method="test", resplit=True)
     sizes = [result.configs[config] for config in CONFIGS]
     assert sizes == [dict(zip(SPLITS, (0, 0, count), strict=True)) for count in (4, 4, 8, 4, 8)]
 
 
 def test_standoff_keeps_the_descriptions_and_rehydrates_pictures_and_captions(root, tmp_path):
     with Workspace(root / "workspace") as workspace:
-        standoff = release(workspace, tmp_path / "standoff", standoff=True).path
+        standoff = write_release(workspace, tmp_path / "standoff", standoff=True).path
     assert "Caption 0" not in all_text(standoff)
     assert description("0_x.jpg", "ann1") in all_text(standoff)
     assert rehydrate(standoff, None, tmp_path / "again", images=root / "pictures").reasons == {"without_captions": 5}

@@ -6,8 +6,8 @@ import pytest
 
 from annotation.files.tables import open_table
 from annotation.protocols import Protocol, Question, registry
+from corpus_builder import load, rehydrate, verify, write_release
 from corpus_builder.campaign.pairs import add_pairs
-from corpus_builder.release import load, rehydrate, release, verify
 from corpus_builder.release.schemas import json_schemas
 from tests.release.corpora import add_samples, all_rows, all_text, made_up, rows_by_split
 from tests.support.campaigns import judge
@@ -39,7 +39,7 @@ def table(workspace, tmp_path):
 
 def test_pairs_alone_are_the_default_config(workspace, table, tmp_path):
     rate(workspace)
-    path = release(workspace, tmp_path / "out").path
+    path = write_release(workspace, tmp_path / "out").path
     assert len(load(path, "train")) == 16
     rows = {row["source_id"]: row for row in all_rows(path)}
     assert all(rows[f"p{n}"]["split"] == rows[f"p{n ^ 1}"]["split"] for n in range(20))
@@ -64,17 +64,17 @@ def test_pairs_alone_are_the_default_config(workspace, table, tmp_path):
 
 def test_pairs_that_are_half_judged(workspace, table, tmp_path):
     judge(workspace, "relatedness", SIX, lambda data: {"relatedness": 5}, limit=4)
-    rows = all_rows(release(workspace, tmp_path / "out", split_method="test").path)
+    rows = all_rows(write_release(workspace, tmp_path / "out", split_method="test").path)
     assert [(row["split"], row["relatedness"], row["entailment_ab"]) for row in rows] == [("test", 5, None)] * 4
 
 
 def test_standoff_pairs_rehydrate_from_the_readers_table(workspace, table, tmp_path):
     rate(workspace)
-    standoff = release(workspace, tmp_path / "standoff", standoff=True).path
+    standoff = write_release(workspace, tmp_path / "standoff", standoff=True).path
     text = all_text(standoff)
     assert [n for n in range(20) if made_up(n, 1) in text] == []
     assert rehydrate(standoff, table, tmp_path / "again").matched == 20
-    assert rows_by_split(tmp_path / "again") == rows_by_split(release(workspace, tmp_path / "full").path)
+    assert rows_by_split(tmp_path / "again") == rows_by_split(write_release(workspace, tmp_path / "full").path)
 
 
 class Clarity(Protocol):
@@ -88,7 +88,7 @@ def test_a_users_own_task_gets_a_table_in_the_splits_of_its_samples(workspace, t
     monkeypatch.setitem(registry.BUILT_IN, "clarity", "tests.release.test_pairs:Clarity")
     add_samples(workspace, tmp_path / "s.jsonl", range(10))
     judge(workspace, "clarity", SIX[:2], lambda data: {"clear": 1, "line": "ab"[data["annotator"] == "ann1"]})
-    path = release(workspace, tmp_path / "out").path
+    path = write_release(workspace, tmp_path / "out").path
     rows = all_rows(path, "clarity")
     assert {(row["clear"], row["label_line"]) for row in rows} == {(1, None)}
     assert [(r["sentence_id"], r["image"], r["split"]) for r in rows] == [
@@ -118,7 +118,7 @@ def test_scripted_votes_on_sick(workspace, data, tmp_path):
 
     judge(workspace, "relatedness", SIX, lambda d: {"relatedness": ratings(pair_of(d))[SIX.index(d["annotator"])]})
     judge(workspace, "entailment", SIX[:3], lambda d: labels(pair_of(d)))
-    rows = all_rows(release(workspace, tmp_path / "out").path)
+    rows = all_rows(write_release(workspace, tmp_path / "out").path)
     assert len(rows) == 120
     for row in rows:
         assert row["pair_ID"] == gold[pair_of(row)]["pair_ID"]

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from annotation.errors import InputError
-from corpus_builder.release import load, release, release_stats
+from corpus_builder import load, release_stats, write_release
 from corpus_builder.release.schemas import json_schemas
 from tests.release.corpora import SPLITS, add_samples, all_rows, picture, rows_by_split
 
@@ -77,7 +77,7 @@ def test_pictures_are_stored_uncompressed_with_a_page_index(released):
 
 def test_datasets_loads_it_also_with_an_empty_split(judged, tmp_path):
     datasets = pytest.importorskip("datasets")
-    path = str(release(judged, tmp_path / "out", test=0).path)
+    path = str(write_release(judged, tmp_path / "out", test=0).path)
     loaded = datasets.load_dataset(path, cache_dir=tmp_path / "cache")
     assert loaded.num_rows == {"train": 18, "validation": 2}
     assert loaded["train"][0]["image"].tobytes() == load(path, "train")[0]["image"].tobytes()
@@ -94,7 +94,7 @@ def test_mlcroissant_validates_it_and_reads_its_pictures(judged, tmp_path):
     mlcroissant = pytest.importorskip("mlcroissant")
     about = {"creator": "A lab", "url": "https://example.org/c", "citation": "@misc{c}", "date": "2020-01-02"}
     judged.configure({f"release.{name}": value for name, value in about.items()})
-    dataset = mlcroissant.Dataset(release(judged, tmp_path / "out").path / "croissant.json")
+    dataset = mlcroissant.Dataset(write_release(judged, tmp_path / "out").path / "croissant.json")
     assert not dataset.metadata.issues.errors and not dataset.metadata.issues.warnings
     assert [record["mmss-dev/image"].size for record in dataset.records("mmss-dev")] == [(96, 72)] * 2
 
@@ -103,7 +103,7 @@ def test_the_mmss_layout_is_written_and_read_back(workspace, tmp_path):
     png = io.BytesIO()
     Image.open(io.BytesIO(picture(0))).save(png, "PNG")
     add_samples(workspace, tmp_path / "s.jsonl", range(5), content=lambda n: picture(n) if n else png.getvalue())
-    path = release(workspace, tmp_path / "out", mmss_layout=True).path
+    path = write_release(workspace, tmp_path / "out", mmss_layout=True).path
     for split, rows in rows_by_split(path).items():
         layout = list(load(path / "corpus", split).rows())
         assert [(r["sentence"], r["headline"]) for r in layout] == [(r["sentence"], r["headline"]) for r in rows]

@@ -8,9 +8,10 @@ import time
 import pytest
 
 from annotation.errors import InputError
+from corpus_builder import load, verify, write_release
 from corpus_builder.campaign.guidelines import guidelines_path
 from corpus_builder.language import text_id
-from corpus_builder.release import load, release, shards, verify
+from corpus_builder.release import shards
 from corpus_builder.workspace import Workspace
 from corpus_builder.workspace.splits import stored_split
 from tests.release.corpora import ANNOTATORS, add_samples, all_rows, all_text, contents, headline, picture, sentence
@@ -41,7 +42,7 @@ def test_the_released_rows_are_exactly_the_concordant_ones(judged, tmp_path):
 
 def test_the_same_workspace_gives_the_same_bytes_anywhere_and_again(original, judged, tmp_path):
     for _ in range(2):
-        release(judged, tmp_path / "elsewhere")
+        write_release(judged, tmp_path / "elsewhere")
         assert contents(tmp_path / "elsewhere") == contents(original / "release")
 
 
@@ -78,7 +79,7 @@ def test_no_name_address_credential_or_path_is_released(workspace, tmp_path):
     add_samples(
         workspace, tmp_path / "s.jsonl", range(4), disputed=[3], url=urls.__getitem__, author="{}@example.org".format
     )
-    text = all_text(release(workspace, tmp_path / "out").path)
+    text = all_text(write_release(workspace, tmp_path / "out").path)
     assert [
         s for s in (*ANNOTATORS, "@example.org", "hunter2", "hidden.example", str(tmp_path.name)) if s in text
     ] == []
@@ -88,28 +89,28 @@ def test_no_name_address_credential_or_path_is_released(workspace, tmp_path):
 
 
 def test_a_grown_workspace_moves_no_sample(judged, tmp_path):
-    before = homes(release(judged, tmp_path / "out").path)
+    before = homes(write_release(judged, tmp_path / "out").path)
     add_samples(judged, tmp_path / "more.jsonl", range(30, 50))
-    assert release(judged, tmp_path / "out").configs["mmss"] == {"train": 32, "dev": 4, "test": 4}
+    assert write_release(judged, tmp_path / "out").configs["mmss"] == {"train": 32, "dev": 4, "test": 4}
     assert before.items() <= homes(tmp_path / "out").items()
 
 
 def test_a_sample_that_would_bridge_two_splits_is_withheld(judged, tmp_path, monkeypatch):
-    rows = {row["split"]: row for row in all_rows(release(judged, tmp_path / "out").path)}
+    rows = {row["split"]: row for row in all_rows(write_release(judged, tmp_path / "out").path)}
     monkeypatch.setattr("tests.release.corpora.sentence", lambda _: "also " + rows["train"]["sentence"])
     add_samples(judged, tmp_path / "more.jsonl", [30], content=lambda _: rows["test"]["image"]["bytes"])
-    assert release(judged, tmp_path / "out").withheld == {"bridges_splits": 1, "disputed": 2}
+    assert write_release(judged, tmp_path / "out").withheld == {"bridges_splits": 1, "disputed": 2}
     assert withheld(tmp_path / "out")[text_id("also " + rows["train"]["sentence"])] == "bridges_splits"
-    assert release(judged, tmp_path / "out", resplit=True).withheld == {"disputed": 2}
+    assert write_release(judged, tmp_path / "out", resplit=True).withheld == {"disputed": 2}
     assert verify(tmp_path / "out").ok
 
 
 def test_another_seed_or_size_needs_resplit(judged, tmp_path):
-    before = homes(release(judged, tmp_path / "out", dev=5, seed=3).path)
-    assert homes(release(judged, tmp_path / "out").path) == before
+    before = homes(write_release(judged, tmp_path / "out", dev=5, seed=3).path)
+    assert homes(write_release(judged, tmp_path / "out").path) == before
     for flag, value in (("--seed", 4), ("--dev", 6), ("--test", 1), ("--split-method", "random")):
         assert "--resplit" in cli("release", "-w", judged.root, "-o", tmp_path / "out", flag, value, expect=2).err
-    assert homes(release(judged, tmp_path / "out", dev=5, seed=4, resplit=True).path) != before
+    assert homes(write_release(judged, tmp_path / "out", dev=5, seed=4, resplit=True).path) != before
 
 
 @pytest.mark.parametrize(
@@ -131,7 +132,7 @@ def test_an_impossible_request_is_refused_and_fixes_nothing(judged, tmp_path, fl
 
 def test_one_popular_picture_costs_no_row(workspace, tmp_path):
     add_samples(workspace, tmp_path / "s.jsonl", range(12), content=lambda _: picture(0))
-    result = release(workspace, tmp_path / "out")
+    result = write_release(workspace, tmp_path / "out")
     assert result.configs["mmss"] == {"train": 12, "dev": 0, "test": 0}
     assert "12 of 12 (100.0%)" in " ".join(result.warnings)
     assert load(result.path, "dev").to_pandas().shape[0] == 0
@@ -153,41 +154,41 @@ def test_an_edited_card_is_not_overwritten(judged, released):
     assert "release.datasheet" in cli("release", "-w", judged.root, "-o", released, expect=2).err
     (released / "README.md").unlink()
     judged.configure({"release.datasheet.motivation": "An afternoon's work."})
-    assert "An afternoon's work." in (release(judged, released).path / "README.md").read_text(encoding="utf-8")
+    assert "An afternoon's work." in (write_release(judged, released).path / "README.md").read_text(encoding="utf-8")
 
 
 def test_a_damaged_picture_leaves_the_earlier_release_whole(judged, released):
     before = contents(released)
     judged.images.path(hashlib.sha256(picture(19)).hexdigest()).write_bytes(b"rot")
     with pytest.raises(InputError, match="picture is damaged"):
-        release(judged, released)
+        write_release(judged, released)
     assert contents(released) == before
 
 
 def test_takedowns_and_the_licence_allow_list(judged, tmp_path):
     takedown = [hashlib.sha256(picture(0)).hexdigest().upper(), "https://pictures.example/3.jpg", text_id(sentence(4))]
     judged.configure({"release.takedown": [*takedown, "doc-19"], "release.allowed_licences": ["CC BY", "CC0"]})
-    result = release(judged, tmp_path / "out")
+    result = write_release(judged, tmp_path / "out")
     assert result.withheld == {"disputed": 2, "licence": 10, "takedown": 4}
     assert {row["sentence"] for row in all_rows(result.path)} == {sentence(n) for n in (7, 8, 11, 12, 15, 16)}
     assert "unknown" not in " ".join(result.warnings)
     judged.configure({"release.takedown": ["example"]})
     with pytest.raises(InputError, match="20 takedown"):
-        release(judged, tmp_path / "out")
+        write_release(judged, tmp_path / "out")
 
 
 def test_match_scores_join_their_samples(judged, tmp_path):
     judged.configure({"tasks.match-score.sample": 5})
     scores = {"ann1": 1, "ann2": 3, "ann3": 3}
     judge(judged, "match-score", list(scores), lambda data: {"match_score": scores[data["annotator"]]})
-    found = [row["match_score"] for row in all_rows(release(judged, tmp_path / "out").path)]
+    found = [row["match_score"] for row in all_rows(write_release(judged, tmp_path / "out").path)]
     assert (found.count(pytest.approx(7 / 3)), found.count(None)) == (5, 15)
 
 
 def test_large_splits_are_sharded(original, judged, tmp_path, monkeypatch):
     monkeypatch.setattr(shards, "SHARD_BYTES", 15_000)
     monkeypatch.setattr(shards, "GROUP_ROWS_WITH_IMAGES", 2)
-    path = release(judged, tmp_path / "out").path
+    path = write_release(judged, tmp_path / "out").path
     names = sorted(file.name for file in path.glob("data/train-*"))
     assert len(names) > 2
     assert names == [f"train-{n:05}-of-{len(names):05}.parquet" for n in range(len(names))]
@@ -209,6 +210,6 @@ def test_a_killed_release_is_whole_or_absent_and_ends_as_an_undisturbed_one(orig
             process.kill()
         assert not output.exists() or contents(output) == expected
     with Workspace(judged.root) as reopened:
-        release(reopened, output)
+        write_release(reopened, output)
     assert contents(output) == expected
     assert [path.name for path in tmp_path.glob(".out*")] == []

@@ -4,9 +4,9 @@ import json
 import pytest
 
 from annotation.errors import InputError
+from corpus_builder import load, rehydrate, verify, write_release
 from corpus_builder.campaign.guidelines import guidelines_path
 from corpus_builder.language import text_id
-from corpus_builder.release import load, rehydrate, release, verify
 from tests.release.corpora import add_samples, all_rows, all_text, headline, picture, rows_by_split, sentence
 from tests.support.commands import cli
 from tests.support.image_server import ImageServer
@@ -29,7 +29,7 @@ def standoff(workspace, server, tmp_path):
     add_samples(
         workspace, tmp_path / "s.jsonl", range(9), disputed=[8], url=lambda n: server.add(f"/{n}.jpg", picture(n))
     )
-    return release(workspace, tmp_path / "standoff", standoff=True).path
+    return write_release(workspace, tmp_path / "standoff", standoff=True).path
 
 
 def report(folder):
@@ -49,7 +49,7 @@ def test_a_standoff_release_holds_no_word_of_the_text_and_no_picture(standoff):
 
 
 def test_it_rehydrates_to_the_same_rows_and_downloads_once(workspace, standoff, server, tmp_path):
-    full = release(workspace, tmp_path / "full").path
+    full = write_release(workspace, tmp_path / "full").path
     for _ in range(2):
         result = cli(
             "rehydrate", standoff, "--source", tmp_path / "s.jsonl", "-o", tmp_path / "again", *LOCAL, "--json"
@@ -92,7 +92,7 @@ def test_private_addresses_are_not_fetched_unasked(standoff, server, tmp_path):
 
 def test_local_pictures_come_from_the_readers_folder(workspace, tmp_path):
     add_samples(workspace, tmp_path / "s.jsonl", range(3), url=lambda n: str(tmp_path / "index" / f"{n}.jpg"))
-    standoff = release(workspace, tmp_path / "standoff", standoff=True).path
+    standoff = write_release(workspace, tmp_path / "standoff", standoff=True).path
     assert "--images" in rehydrate(standoff, tmp_path / "s.jsonl", tmp_path / "again").advice[0]
     (tmp_path / "mine/deep").mkdir(parents=True)
     for number in range(3):

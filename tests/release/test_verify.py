@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from corpus_builder.release import release, verify
+from corpus_builder import verify, write_release
 from corpus_builder.release.checksums import files_in, write_checksums
 from tests.release.corpora import add_samples, picture
 from tests.support.commands import cli
@@ -75,7 +75,7 @@ def test_a_changed_shard_is_caught_behind_fresh_checksums(released, change, mess
 
 def test_the_declared_leakage_of_a_random_split_is_no_fault(workspace, tmp_path):
     add_samples(workspace, tmp_path / "s.jsonl", range(10), content=lambda _: picture(0))
-    result = release(workspace, tmp_path / "out", split_method="random")
+    result = write_release(workspace, tmp_path / "out", split_method="random")
     checked = verify(result.path)
     assert checked.ok
     assert checked.leakage["mmss"] == result.manifest.configs["mmss"].leakage

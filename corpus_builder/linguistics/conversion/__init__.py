@@ -15,8 +15,6 @@ from corpus_builder.linguistics.conversion.relations import relation_of
 from corpus_builder.linguistics.nkjp import Tag, format_features, read_tag, universal_features, universal_tag
 from corpus_builder.progress import SILENT, Progress
 
-__all__ = ["Conversion", "convert_trees", "is_pdb", "to_ud"]
-
 # The beginnings of PDB's relations that UD does not share.
 _PDB_ONLY = {"pred", "subj", "comp", "adjunct", "conjunct", "coord", "pd", "refl", "aglt", "complm", "ne", "app"}
 _UNKNOWN = Tag("xxs", ())

@@ -1,0 +1,111 @@
+"""The manual's examples run, and its commands and links exist."""
+
+import importlib
+import re
+import shlex
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+import typer.main
+
+import corpus_builder
+from corpus_builder.campaign.simulation import simulate_answers
+from corpus_builder.demo.inputs import write_aide_inputs, write_mmss_inputs
+from tests.contracts import ROOT
+from tests.support.campaigns import ranked
+from tests.support.commands import MODULES, agreement, cli
+
+PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PYTHON_PAGE = PAGES[ROOT / "docs/python.md"]
+
+
+def blocks(text, language):
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+def commands():
+    """The options of each command, by its words."""
+
+    def walk(command, words):
+        yield words, {option for parameter in command.params for option in (*parameter.opts, *parameter.secondary_opts)}
+        for name, below in getattr(command, "commands", {}).items():
+            yield from walk(below, (*words, name))
+
+    apps = {name: typer.main.get_command(importlib.import_module(module).app) for name, module in MODULES.items()}
+    return {words: options for name, app in apps.items() for words, options in walk(app, (name,))}
+
+
+def test_every_command_is_in_the_manual():
+    manual = "\n".join(PAGES.values())
+    assert [words for words in commands() if not re.search(rf"[` ]{words[-1]}[` \n]", manual)] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+def test_a_pages_commands_flags_and_links_exist(page):
+    known, text = commands(), PAGES[page].replace("\\\n", " ")
+    shell = "\n".join(blocks(text, "(?:sh|console|bash)"))
+    for line in re.findall(r"(?m)^ *(?:\$ |uv run )?((?:corpus-builder|agreement) [a-z].*)", shell):
+        words = shlex.split(line, comments=True)
+        command = max((name for name in known if name == tuple(words[: len(name)])), key=len)
+        assert len(command) > 1, line
+        assert {word.partition("=")[0] for word in words if word.startswith("--")} <= known[command] | {"--help"}, line
+    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
+        assert (page.parent / target).exists(), target
+
+
+def test_the_table_of_calls_lists_the_public_names():
+    table = "".join(re.findall(r"(?m)^\| `[^|]*\|(.*)\|$", PYTHON_PAGE.partition("## Add a task")[0]))
+    listed = {*re.findall(r"`(\w+)[`(]", table), "InputError", "UnfinishedError", "Progress"}
+    assert listed == set(corpus_builder.__all__)
+    assert all(callable(getattr(corpus_builder, name)) for name in listed)
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys, corpus_builder.cli.main, corpus_builder.cli.agreement; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"numpy", "pandas", "pyarrow", "pydantic", "PIL", "requests", "torch"} & set(loaded)
+
+
+def test_the_python_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sentences, index = write_mmss_inputs(tmp_path)
+    sentences.rename("sentences.csv")
+    index.rename("captions.csv")
+    before, after, _ = blocks(PYTHON_PAGE, "python")
+    names = {}
+    exec(before, names)
+    simulate_answers(Path("tasks"), Path("answers"), ranked)
+    exec(after, names)
+    assert len(names["train"]) > 20
+
+
+def test_the_example_protocol_goes_from_export_to_release(tmp_path, monkeypatch):
+    (tmp_path / "weather.py").write_text(blocks(PYTHON_PAGE, "python")[-1], encoding="utf-8")
+    ((group, entries),) = tomllib.loads(blocks(PYTHON_PAGE, "toml")[0])["project"]["entry-points"].items()
+    installed = tmp_path / "weather-1.dist-info"
+    installed.mkdir()
+    (installed / "METADATA").write_text("Name: weather\nVersion: 1\n", encoding="utf-8")
+    (installed / "entry_points.txt").write_text(f"[{group}]\nweather = {entries['weather']}\n", encoding="utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.chdir(tmp_path)
+
+    cli("add-images", write_aide_inputs(tmp_path), "-w", "w")
+    cli("export-labelstudio", "-w", "w", "--task", "weather", "--annotators", "1,2,3", "--output", "tasks")
+    skies = {"1": "clear", "2": "clear", "3": "indoors"}
+    simulate_answers(
+        Path("tasks"), Path("answers"), lambda data: {"sky": skies[data["annotator"]], "light": data["annotator"]}
+    )
+    cli("import-labelstudio", "-w", "w", "answers")
+    questions = agreement("report", "-w", "w", "--json").json["questions"]
+    assert {(each["name"], each["level"], each["judgements"]) for each in questions} == {
+        ("sky", "nominal", 24),
+        ("light", "ordinal", 24),
+    }
+    cli("release", "-w", "w", "--output", "release")
+    rows = [
+        row for split in ("train", "dev", "test") for row in corpus_builder.load("release", split, config="weather")
+    ]
+    assert [(row["sky"], row["light"]) for row in rows] == [("clear", 2.0)] * 8
