@@ -1,6 +1,6 @@
 """The agreement statistics against their peers, and the whole command on large files.
 
-    python -m tests.benchmarks.agreement [peers] [accuracy] [command] [coverage]
+    python -m tests.benchmarks.agreement [peers] [accuracy] [command] [coverage] [best-match]
 
 `peers` and `accuracy` need evalica and crowd-kit; `accuracy` also needs CORPUS_BUILDER_TEST_DATA.
 Times are CPU seconds, the best of several runs for short ones.
@@ -17,11 +17,20 @@ from pathlib import Path
 
 import numpy as np
 
-from annotation.agreement import consensus_files
+from annotation.agreement import consensus_files, report_votes
 from annotation.agreement.stats.alpha import Alpha
 from annotation.agreement.stats.dawid_skene import dawid_skene
 from tests.agreement.gold import GOLD_SETS, accuracy_of, read_gold_set
-from tests.agreement.simulation import coded, coverage, noisy_labels, panel
+from tests.agreement.simulation import (
+    best_match_votes,
+    blind,
+    coded,
+    coverage,
+    honest,
+    noisy_labels,
+    panel,
+    presses_one,
+)
 
 ITEMS = 123_839
 
@@ -130,7 +139,21 @@ def intervals():
             print(f"{level}, {items} items by {raters}: {coverage(level, items, raters, 1000):.1%}", flush=True)
 
 
+def best_match():
+    def score(team, items, **options):
+        return report_votes(best_match_votes(team, items, **options), resamples=0).questions[0]
+
+    names = [f"ann{number}" for number in range(1, 7)]
+    guessed = [score(dict.fromkeys(names, blind), 5000, seed=seed) for seed in range(10)]
+    print("random annotators:", [(round(q.alpha, 3), round(q.best_match.pooled_alpha, 3)) for q in guessed])
+    team = {**dict.fromkeys(names, honest), "lazy": presses_one}
+    campaigns = [score(team, 300, seed=seed, shuffle=seed % 2).per_annotator for seed in range(100)]
+    caught = sum(any(flag.code == "slot_bias" for flag in people[-1].flags) for people in campaigns)
+    accused = sum(bool(person.flags) for people in campaigns for person in people[:-1])
+    print(f"always presses 1: flagged in {caught} of 100 campaigns; honest annotators flagged: {accused} of 600")
+
+
 if __name__ == "__main__":
-    parts = {"command": command, "peers": peers, "accuracy": accuracy, "coverage": intervals}
+    parts = {"command": command, "peers": peers, "accuracy": accuracy, "coverage": intervals, "best-match": best_match}
     for part in sys.argv[1:] or parts:
         parts[part]()
