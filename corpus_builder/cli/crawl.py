@@ -80,7 +80,7 @@ def crawl(
     as_json: JsonOption = False,
 ) -> None:
     """Search, download and filter candidate images for sentences. Run it again to resume."""
-    from corpus_builder.crawl.run import crawl as run_crawl
+    from corpus_builder.crawl.run import run_crawl
     from corpus_builder.sources import Columns
     from corpus_builder.workspace import Workspace
 

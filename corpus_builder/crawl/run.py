@@ -1,4 +1,4 @@
-"""The `crawl` call."""
+"""The library call behind the `crawl` command."""
 
 import time
 from contextlib import ExitStack, closing
@@ -39,7 +39,7 @@ class CrawlReport:
         return not (self.to_retry or self.funnel.sentences["retry"] or self.funnel.sentences["pending"])
 
 
-def crawl(
+def run_crawl(
     workspace: Workspace,
     source: str | Path | None = None,
     *,
@@ -128,7 +128,7 @@ def _work(waves: Waves, plan: SearchPlan, pool: Pool, progress: Progress) -> int
     for host, until, reason in downloads.current_pauses(workspace):
         downloader.pause(host, until, reason)
     with ExitStack() as stack:
-        searches = stack.enter_context(closing(Searches(plan)))
+        searches = stack.enter_context(closing(Searches(plan, waves.settings.workers or usable_cores())))
         backlog = stack.enter_context(closing(Backlog(downloader, waves.settings.per_host)))
         coordinator = Coordinator(waves, searches, downloader, backlog, progress)
         progress.start("Finding images for sentences", crawl_queue.count_open(workspace))
@@ -154,8 +154,7 @@ def _finish(waves: Waves, downloaded: int, progress: Progress) -> CrawlReport:
 def _explain_retries(waves: Waves, progress: Progress) -> None:
     for host, until, _ in downloads.current_pauses(waves.workspace)[:5]:
         if until - time.time() > waves.settings.max_wait:
-            progress.note(
-                f"{host} asked to be left alone until {time.strftime('%Y-%m-%d %H:%M', time.localtime(until))}."
-            )
+            when = time.strftime("%Y-%m-%d %H:%M", time.localtime(until))
+            progress.note(f"{host} asked to be left alone until {when}.")
     if not waves.settings.use_proxy and getproxies().keys() & {"http", "https"}:
         progress.note("The environment names a proxy. To download through it, set use_proxy under [crawl].")

@@ -8,6 +8,7 @@ from corpus_builder.providers import SearchPlan, Step
 from corpus_builder.workspace.crawl_queue import Sentence
 
 _INDEX_BACKLOG = 64
+_INDEX_THREADS = 8  # the index searches outside the interpreter's lock
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Question:
 class Searches:
     """Use it from one thread. Questions are answered by threads of its own."""
 
-    def __init__(self, plan: SearchPlan) -> None:
+    def __init__(self, plan: SearchPlan, cores: int) -> None:
         self.unanswered = 0
         self.remote = not plan.portable
         self._searcher = plan.open()
@@ -28,9 +29,8 @@ class Searches:
         self._questions: queue.SimpleQueue[Question | None] = queue.SimpleQueue()
         self._answers: queue.SimpleQueue[tuple[Sentence, Step | Exception]] = queue.SimpleQueue()
         self._closed = False
-        self._threads = [
-            threading.Thread(target=self._work, name="search", daemon=True) for _ in range(plan.concurrency)
-        ]
+        threads = plan.concurrency if self.remote else min(cores, _INDEX_THREADS)
+        self._threads = [threading.Thread(target=self._work, name="search", daemon=True) for _ in range(threads)]
         for thread in self._threads:
             thread.start()
 

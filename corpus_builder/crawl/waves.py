@@ -4,6 +4,7 @@ It takes as many results as it lacks pictures, waits until all of that wave have
 repeats. Its rows thus follow from the ranking and the outcomes alone, and never from the order of their arrival.
 """
 
+import os
 import time
 from dataclasses import dataclass
 
@@ -78,8 +79,8 @@ class Waves:
     def _rewind(self, sentence: Sentence, search: Search, *, same_ranking: bool) -> None:
         """Go back to the first wave. If a failure has healed, the results that stood in for it are spare again."""
         results = candidates.take_back_candidates(self.workspace, sentence.sentence_id)
-        if not same_ranking:  # the index has moved or changed, and will say where its files are now
-            results = [result for result in results if result.location is None or is_url(result.location)]
+        if not same_ranking:  # an index that has moved will say where its files are now
+            results = [result for result in results if not _is_missing_file(result.location)]
         search.spare[:0] = results
         search.seen -= len(results)
 
@@ -130,6 +131,10 @@ class Waves:
         else:
             status, reason = "too_few" if found else "no_results", None
         crawl_queue.set_status(self.workspace, sentence.position, status, reason)
+
+
+def _is_missing_file(location: str | None) -> bool:
+    return location is not None and not is_url(location) and not os.path.exists(location)  # noqa: PTH110
 
 
 def _take_wave(search: Search, wanted: int, taken: set[str]) -> list[Result]:

@@ -12,7 +12,7 @@ from corpus_builder.campaign.images import add_images
 from corpus_builder.campaign.receive import import_answers
 from corpus_builder.campaign.simulation import Answerer, simulate_answers
 from corpus_builder.campaign.status import Status, status
-from corpus_builder.crawl.run import crawl
+from corpus_builder.crawl.run import run_crawl
 from corpus_builder.demo import annotators, inputs
 from corpus_builder.progress import SILENT, Progress
 from corpus_builder.release.build import ReleaseResult, write_release
@@ -42,7 +42,7 @@ def run_demo(folder: Path, *, corpus: str = "mmss", progress: Progress = SILENT)
         gallery = None
         if corpus == "mmss":
             sentences, index = inputs.write_mmss_inputs(sources)
-            crawl(workspace, sentences, index=index, progress=progress)
+            run_crawl(workspace, sentences, index=index, progress=progress)
             gallery = write_review(workspace).index
             _annotate(workspace, folder, "best-match", 4, annotators.best_match_answerer(sources), progress)
         else:

@@ -9,7 +9,7 @@ import pytest
 
 from annotation.errors import InputError, UnfinishedError
 from corpus_builder.crawl import cluster
-from corpus_builder.crawl.run import crawl
+from corpus_builder.crawl.run import run_crawl
 from tests.support.crawls import quick_workspace, tables, wait_until, write_mixed_crawl
 from tests.support.image_server import ImageServer
 
@@ -38,7 +38,7 @@ def test_the_cluster_keeps_host_limits_though_a_worker_has_one_thread(dask, serv
     source, index = write_mixed_crawl(tmp_path, server, sentences=6)
     server.latency = 0.3
     with quick_workspace(tmp_path / "w", per_host=5) as workspace:
-        crawl(workspace, source, index=index, scheduler=dask.scheduler_address, filter=False)
+        run_crawl(workspace, source, index=index, scheduler=dask.scheduler_address, filter=False)
     assert 2 < server.most_at_once <= 5
     assert server.paths.count("/robots.txt") == server.paths.count("/0.jpg") == 1
 
@@ -50,7 +50,7 @@ def test_a_worker_that_cannot_see_the_workspace_is_bad_input(dask, workspace, se
         start = advance = note = staticmethod(lambda *_: [p.unlink() for p in workspace.root.glob(".locks/cluster-*")])
 
     with pytest.raises(InputError, match="cannot see the workspace"):
-        crawl(workspace, source, index=index, scheduler=dask.scheduler_address, progress=Unmount())
+        run_crawl(workspace, source, index=index, scheduler=dask.scheduler_address, progress=Unmount())
 
 
 def test_tables_equal_a_local_runs_though_a_worker_is_killed(dask, server, tmp_path):
@@ -61,10 +61,10 @@ def test_tables_equal_a_local_runs_though_a_worker_is_killed(dask, server, tmp_p
     )
     killer.start()
     with quick_workspace(tmp_path / "dask", top=3) as remote, quick_workspace(tmp_path / "local", top=3) as local:
-        crawl(remote, source, index=index, scheduler=dask.scheduler_address)
+        run_crawl(remote, source, index=index, scheduler=dask.scheduler_address)
         killer.join()
         assert not psutil.pid_exists(victim)
-        crawl(local, source, index=index)
+        run_crawl(local, source, index=index)
         assert tables(remote) == tables(local)
         stored = [sorted(path.name for path in w.root.glob("images/*/*")) for w in (remote, local)]
         assert stored[0] == stored[1]
@@ -74,7 +74,7 @@ def test_a_cluster_without_workers_ends_the_run(workspace, server, tmp_path, mon
     monkeypatch.setattr(cluster, "NO_WORKER_SECONDS", 0)
     source, index = write_mixed_crawl(tmp_path, server, sentences=1)
     with loopback_cluster(0) as empty, pytest.raises(UnfinishedError, match="no worker"):
-        crawl(workspace, source, index=index, scheduler=empty.scheduler_address)
+        run_crawl(workspace, source, index=index, scheduler=empty.scheduler_address)
 
 
 def test_an_absent_scheduler_is_bad_input(workspace, server, tmp_path, monkeypatch):
@@ -83,4 +83,4 @@ def test_an_absent_scheduler_is_bad_input(workspace, server, tmp_path, monkeypat
     with ImageServer() as closed:
         address = f"tcp://127.0.0.1:{closed.port}"
     with pytest.raises(InputError, match="no Dask scheduler answers"):
-        crawl(workspace, source, index=index, scheduler=address)
+        run_crawl(workspace, source, index=index, scheduler=address)

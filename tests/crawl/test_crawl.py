@@ -8,7 +8,7 @@ from PIL import Image
 
 from annotation.errors import InputError, UnfinishedError
 from corpus_builder.crawl import backlog, coordinator, jobs
-from corpus_builder.crawl.run import crawl
+from corpus_builder.crawl.run import run_crawl
 from corpus_builder.sources import Columns
 from corpus_builder.workspace import Workspace
 from corpus_builder.workspace.funnel import crawl_funnel
@@ -36,7 +36,7 @@ def statuses(workspace):
 def test_it_goes_deeper_until_enough_survive_and_no_further(workspace, server, tmp_path):
     ranking = [server.url("/404/a"), server.add("/small.jpg", THUMBNAIL), *photos(server, range(5))]
     source, index = write_crawl(tmp_path, [ranking, [], [server.url("/404/b")]])
-    report = crawl(workspace, source, index=index, top=3)
+    report = run_crawl(workspace, source, index=index, top=3)
     assert outcomes(workspace) == ["http_404", "thumbnail", "kept", "kept", "kept", "http_404"]
     assert statuses(workspace) == {"ready": 1, "no_results": 1, "too_few": 1}
     assert (report.finished, report.downloaded) == (True, 4)
@@ -47,24 +47,24 @@ def test_it_goes_deeper_until_enough_survive_and_no_further(workspace, server, t
 def test_no_refill_stops_at_the_top_and_a_later_run_can_refill(workspace, tmp_path):
     source, index = write_crawl(tmp_path, [files(tmp_path, [THUMBNAIL, photo(1), photo(2), photo(3)])])
     workspace.configure({"crawl.min_candidates": 2})
-    crawl(workspace, source, index=index, top=2, refill=False)
+    run_crawl(workspace, source, index=index, top=2, refill=False)
     assert (outcomes(workspace), statuses(workspace)) == (["thumbnail", "kept"], {"too_few": 1})
-    crawl(workspace, top=2)
+    run_crawl(workspace, top=2)
     assert (outcomes(workspace), statuses(workspace)) == (["thumbnail", "kept", "kept"], {"ready": 1})
 
 
 def test_depth_bounds_the_search(workspace, server, tmp_path):
     workspace.configure({"crawl.depth": 7})
     source, index = write_crawl(tmp_path, [[server.url(f"/404/{number}") for number in range(12)]])
-    crawl(workspace, source, index=index)
+    run_crawl(workspace, source, index=index)
     assert outcomes(workspace) == ["http_404"] * 7
 
 
 def test_filters_can_follow_an_unfiltered_run_without_a_download(workspace, server, tmp_path):
     source, index = write_crawl(tmp_path, [[server.add("/small.jpg", THUMBNAIL), *photos(server, [1, 2])]])
-    crawl(workspace, source, index=index, top=2, filter=False)
+    run_crawl(workspace, source, index=index, top=2, filter=False)
     assert outcomes(workspace) == ["kept", "kept"]
-    crawl(workspace, top=2)
+    run_crawl(workspace, top=2)
     assert outcomes(workspace) == ["thumbnail", "kept", "kept"]
     assert server.paths.count("/small.jpg") == 1
 
@@ -74,12 +74,12 @@ def test_a_new_top_leaves_assigned_sentences_alone(workspace, tmp_path):
 
     names = files(tmp_path, [photo(seed) for seed in range(8)])
     source, index = write_crawl(tmp_path, [names[:4], names[4:]])
-    crawl(workspace, source, index=index, top=2, limit=1)
+    run_crawl(workspace, source, index=index, top=2, limit=1)
     assign(workspace, "best-match", ["ann1", "ann2"])
     assigned = candidates(workspace)
-    crawl(workspace, source, top=2)
+    run_crawl(workspace, source, top=2)
     for top, expected in ((4, ["kept"] * 4), (1, ["kept"] + ["surplus"] * 3)):
-        crawl(workspace, top=top)
+        run_crawl(workspace, top=top)
         assert candidates(workspace)[:2] == assigned
         assert outcomes(workspace)[2:] == expected
 
@@ -90,8 +90,8 @@ def test_a_url_is_fetched_once_for_all_sentences_and_runs(workspace, server, tmp
     urls = [*photos(server, range(12)), server.url("/404/a")]
     rankings = [random.Random(seed).sample(urls, 4) for seed in range(30)]
     source = write_articles(tmp_path / "articles.jsonl", [*rankings, [urls[0] + "#same"]])
-    crawl(workspace, source, limit=15, filter=False)
-    crawl(workspace, source, filter=False)
+    run_crawl(workspace, source, limit=15, filter=False)
+    run_crawl(workspace, source, filter=False)
     assert statuses(workspace) == {"ready": 31}
     assert len([path for path in server.paths if path != "/robots.txt"]) == len(urls)
 
@@ -100,16 +100,16 @@ def test_a_local_file_is_read_once(workspace, tmp_path, monkeypatch):
     decoded, decode = [], jobs.decode
     monkeypatch.setattr(jobs, "decode", lambda content, **options: decoded.append(1) or decode(content, **options))
     source, index = write_crawl(tmp_path, [files(tmp_path, [photo(1), photo(2)])] * 10)
-    crawl(workspace, source, index=index)
+    run_crawl(workspace, source, index=index)
     assert (outcomes(workspace), len(decoded)) == (["kept"] * 20, 2)
 
 
 def test_a_search_result_cannot_name_a_file_that_the_index_may(workspace, tmp_path):
     source, index = write_crawl(tmp_path, [files(tmp_path, [photo(1)])])
-    crawl(workspace, source, index=index)
+    run_crawl(workspace, source, index=index)
     file = tmp_path / "0.jpg"
     articles = write_articles(tmp_path / "articles.jsonl", [[], [str(file), file.as_uri()]])
-    crawl(workspace, articles, columns=Columns(images="image_urls"), provider="article")
+    run_crawl(workspace, articles, columns=Columns(images="image_urls"), provider="article")
     assert outcomes(workspace) == ["kept", "bad_url", "bad_url"]
 
 
@@ -117,7 +117,7 @@ def test_the_format_comes_from_the_bytes(workspace, server, tmp_path):
     file = io.BytesIO()
     Image.open(io.BytesIO(photo(1))).save(file, "WEBP")
     url = server.add("/view.php?id=a/b", file.getvalue(), headers={"Content-Type": "text/html"})
-    crawl(workspace, write_articles(tmp_path / "articles.jsonl", [[url]]))
+    run_crawl(workspace, write_articles(tmp_path / "articles.jsonl", [[url]]))
     assert [(row["status"], row["format"]) for row in candidates(workspace)] == [("kept", "WEBP")]
 
 
@@ -125,7 +125,7 @@ def test_solid_colours_are_blank_and_not_copies_of_each_other(workspace, tmp_pat
     for colour in ("blue", "white"):
         Image.new("RGB", (400, 300), colour).save(tmp_path / f"{colour}.png")
     source, index = write_crawl(tmp_path, [["blue.png", "white.png"]])
-    crawl(workspace, source, index=index)
+    run_crawl(workspace, source, index=index)
     assert outcomes(workspace) == ["blank", "blank"]
 
 
@@ -137,7 +137,7 @@ def test_a_third_of_the_urls_misbehave(tmp_path, server):
         expected |= {bad: outcome} | dict.fromkeys(good, ("kept", None))
     source, index = write_crawl(tmp_path, rankings)
     with quick_workspace(tmp_path / "w", timeout=4, tries=1, max_bytes=1_000_000) as workspace:
-        report = crawl(workspace, source, index=index)
+        report = run_crawl(workspace, source, index=index)
         assert {row["url"]: (row["status"], row["reason"]) for row in candidates(workspace)} == expected
     assert report.funnel.images == 2 * len(MISBEHAVIOURS)
     assert not report.finished
@@ -153,7 +153,7 @@ def test_arrival_order_changes_nothing_even_for_placeholders(tmp_path, server):
         for page in server.pages.values():
             page.delay = delays.choice([0, 0, 0.05])
         with quick_workspace(tmp_path / f"w{seed}", top=2, per_host=4 * seed) as workspace:
-            crawl(workspace, source, index=index)
+            run_crawl(workspace, source, index=index)
             assert outcomes(workspace) == ["placeholder", "kept", "kept"] * 12
             results.append(tables(workspace))
     assert results[0] == results[1]
@@ -161,32 +161,32 @@ def test_arrival_order_changes_nothing_even_for_placeholders(tmp_path, server):
 
 def test_a_healed_failure_ends_as_if_it_had_never_failed(workspace, server, tmp_path):
     source, index = write_crawl(tmp_path, [[*photos(server, [0], before=[503] * 3), *photos(server, range(1, 5))]])
-    assert not crawl(workspace, source, index=index, top=2).finished
+    assert not run_crawl(workspace, source, index=index, top=2).finished
     assert (outcomes(workspace), statuses(workspace)) == (["http_503", "kept", "kept"], {"ready": 1})
-    assert crawl(workspace, top=2).finished
+    assert run_crawl(workspace, top=2).finished
     with quick_workspace(tmp_path / "undisturbed") as undisturbed:
-        crawl(undisturbed, source, index=index, top=2)
+        run_crawl(undisturbed, source, index=index, top=2)
         assert tables(workspace) == tables(undisturbed)
-    crawl(workspace, top=4)
+    run_crawl(workspace, top=4)
     assert [row["url"] for row in candidates(workspace)] == [server.url(f"/{seed}.jpg") for seed in range(4)]
 
 
 def test_a_url_that_keeps_failing_holds_a_sentence_for_three_runs(workspace, server, tmp_path):
     source, index = write_crawl(tmp_path, [[*photos(server, [0], before=[503] * 9), *photos(server, [1])]])
-    history = [(crawl(workspace, source, index=index).finished, statuses(workspace)) for _ in range(3)]
+    history = [(run_crawl(workspace, source, index=index).finished, statuses(workspace)) for _ in range(3)]
     assert history == [(False, {"retry": 1}), (False, {"retry": 1}), (True, {"ready": 1})]
     assert outcomes(workspace) == ["http_503", "kept"]
-    crawl(workspace)
+    run_crawl(workspace)
     assert outcomes(workspace) == ["kept", "kept"]
 
 
 def test_nothing_is_given_up_while_no_host_has_ever_answered(workspace, server, tmp_path):
     source, index = write_crawl(tmp_path, [photos(server, [0, 1])])
     server.down = True
-    assert not any(crawl(workspace, source, index=index).finished for _ in range(4))
+    assert not any(run_crawl(workspace, source, index=index).finished for _ in range(4))
     assert {row["status"] for row in candidates(workspace)} == {"retry"}
     server.down = False
-    assert crawl(workspace).finished
+    assert run_crawl(workspace).finished
     assert outcomes(workspace) == ["kept", "kept"]
 
 
@@ -196,29 +196,29 @@ def test_an_outage_stops_the_run_and_marks_nothing_dead(workspace, server, tmp_p
     source, index = write_crawl(tmp_path, [photos(server, [2 * number, 2 * number + 1]) for number in range(8)])
     server.down = True
     with pytest.raises(UnfinishedError, match="all failed, mostly with connection_reset"):
-        crawl(workspace, source, index=index)
+        run_crawl(workspace, source, index=index)
     assert {row["status"] for row in candidates(workspace)} <= {"retry", "pending"}
     server.down = False
-    assert crawl(workspace).funnel.candidates["kept"] == 16
+    assert run_crawl(workspace).funnel.candidates["kept"] == 16
 
 
 def test_a_long_retry_after_outlives_the_run(workspace, server, tmp_path):
     source, index = write_crawl(tmp_path, [photos(server, [0], before=[(429, {"Retry-After": 3600})])])
-    crawl(workspace, source, index=index)
+    run_crawl(workspace, source, index=index)
     asked = len(server.requests)
-    assert not crawl(workspace).finished
+    assert not run_crawl(workspace).finished
     assert (outcomes(workspace), len(server.requests)) == (["http_429"], asked)
 
 
 def test_failures_that_the_user_has_mended_are_tried_again(workspace, server, tmp_path):
     source, index = write_crawl(tmp_path, [photos(server, [0])])
     workspace.configure({"crawl.max_bytes": 100})
-    crawl(workspace, source, index=index, allow_private_hosts=False)
+    run_crawl(workspace, source, index=index, allow_private_hosts=False)
     assert outcomes(workspace) == ["private_address"]
-    crawl(workspace)
+    run_crawl(workspace)
     assert outcomes(workspace) == ["too_large"]
     workspace.configure({"crawl.max_bytes": 1_000_000})
-    crawl(workspace)
+    run_crawl(workspace)
     assert outcomes(workspace) == ["kept"]
 
 
@@ -226,12 +226,12 @@ def test_a_moved_workspace_finds_its_index_and_its_missing_files(tmp_path):
     with quick_workspace(tmp_path / "here") as workspace:
         source, index = write_crawl(workspace.root / "data", [["0.jpg", "1.jpg"]])
         files(index.parent, [photo(0)])
-        crawl(workspace, source, index=index)
+        run_crawl(workspace, source, index=index)
         assert outcomes(workspace) == ["kept", "missing_file"]
     shutil.move(tmp_path / "here", tmp_path / "there")
     files(tmp_path / "there" / "data", [photo(0), photo(1)])
     with Workspace(tmp_path / "there") as workspace:
-        crawl(workspace)
+        run_crawl(workspace)
         assert outcomes(workspace) == ["kept", "kept"]
 
 
@@ -246,18 +246,18 @@ def test_a_full_disk_loses_nothing(workspace, server, tmp_path, monkeypatch):
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
         patch.setattr(ImageStore, "put", put_until_full)
-        crawl(workspace, source, index=index)
+        run_crawl(workspace, source, index=index)
     assert set(outcomes(workspace)) <= {"kept", "pending"}
-    assert crawl(workspace).finished
+    assert run_crawl(workspace).finished
     assert outcomes(workspace) == ["kept"] * 10
 
 
 def test_the_running_totals_match_the_rows(workspace, server, tmp_path):
     ranking = [*photos(server, [0], before=[503] * 3), server.url("/404/a"), *photos(server, range(1, 5))]
     source, index = write_crawl(tmp_path, [ranking])
-    crawl(workspace, source, index=index, top=3)
-    crawl(workspace, top=3)
-    funnel = crawl(workspace, top=2).funnel
+    run_crawl(workspace, source, index=index, top=3)
+    run_crawl(workspace, top=3)
+    funnel = run_crawl(workspace, top=2).funnel
     assert outcomes(workspace) == ["kept", "http_404", "kept", "surplus"]
     assert funnel.candidates == {"kept": 2, "dropped": 1, "failed": 1, "retry": 0, "pending": 0}
     assert funnel.reasons == {"dropped": {"surplus": 1}, "failed": {"http_404": 1}}
@@ -267,7 +267,7 @@ def test_the_running_totals_match_the_rows(workspace, server, tmp_path):
 def test_a_second_crawl_is_told_of_the_first(workspace, tmp_path):
     source, index = write_crawl(tmp_path, [["a.jpg"]])
     with workspace.lock("crawl"), Workspace(workspace.root) as second, pytest.raises(UnfinishedError, match="another"):
-        crawl(second, source, index=index)
+        run_crawl(second, source, index=index)
 
 
 @pytest.mark.parametrize(
@@ -276,4 +276,4 @@ def test_a_second_crawl_is_told_of_the_first(workspace, tmp_path):
 )
 def test_bad_options_are_refused(workspace, options, message):
     with pytest.raises(InputError, match=message):
-        crawl(workspace, **options)
+        run_crawl(workspace, **options)

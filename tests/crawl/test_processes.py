@@ -13,7 +13,7 @@ import pytest
 from corpus_builder.crawl import pools
 from corpus_builder.crawl.jobs import Orders
 from corpus_builder.crawl.messages import WORKER_LOST, Job
-from corpus_builder.crawl.run import crawl
+from corpus_builder.crawl.run import run_crawl
 from corpus_builder.settings.crawl import CrawlSettings
 from tests.support.commands import argv, cli
 from tests.support.crawls import quick_workspace, tables, wait_until, write_mixed_crawl
@@ -22,13 +22,13 @@ from tests.support.crawls import quick_workspace, tables, wait_until, write_mixe
 SCRIPT = """
 import sys
 from corpus_builder.crawl import pools
-from corpus_builder.crawl.run import crawl
+from corpus_builder.crawl.run import run_crawl
 from corpus_builder.workspace import Workspace
 
 print("started", flush=True)
 pools.WAITS_PER_PROCESS = 0
 with Workspace(sys.argv[1]) as workspace:
-    crawl(workspace, sys.argv[2], index=sys.argv[3], workers=2, filter=False)
+    run_crawl(workspace, sys.argv[2], index=sys.argv[3], workers=2, filter=False)
 """
 
 
@@ -45,7 +45,7 @@ def running(command, **options):
 def test_kills_at_random_moments_change_nothing(server, tmp_path, kills):
     source, index = write_mixed_crawl(tmp_path, server, sentences=8 * kills)
     with quick_workspace(tmp_path / "undisturbed", top=3) as undisturbed:
-        crawl(undisturbed, source, index=index)
+        run_crawl(undisturbed, source, index=index)
         expected, requests = tables(undisturbed), len(server.requests)
     moments, server.latency = random.Random(kills), 0.01
     with quick_workspace(tmp_path / "killed", top=3, per_host=2) as workspace:
@@ -55,7 +55,7 @@ def test_kills_at_random_moments_change_nothing(server, tmp_path, kills):
                 wait_until(lambda: len(server.requests) >= moment or process.poll() is not None)  # noqa: B023
                 time.sleep(moments.random() / 30)
             assert process.returncode == -signal.SIGKILL or kill > 0  # a late one may find the work done
-        crawl(workspace, source, index=index)
+        run_crawl(workspace, source, index=index)
         assert tables(workspace) == expected
         assert not list(workspace.root.glob("images/*/.*"))
 
@@ -73,9 +73,9 @@ def test_a_waiting_crawl_lets_others_write_and_ctrl_c_loses_nothing(workspace, s
         process.send_signal(signal.SIGINT)
         errors = process.communicate(timeout=120)[1]
     assert (process.returncode, "interrupted" in errors, "Traceback" in errors) == (1, True, False)
-    crawl(workspace, filter=False)
+    run_crawl(workspace, filter=False)
     with quick_workspace(tmp_path / "undisturbed") as undisturbed:
-        crawl(undisturbed, source, index=index, filter=False)
+        run_crawl(undisturbed, source, index=index, filter=False)
         assert tables(workspace) == tables(undisturbed)
 
 

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from corpus_builder.campaign.assign import assign
-from corpus_builder.crawl.run import crawl
+from corpus_builder.crawl.run import run_crawl
 from corpus_builder.filters.inspection import inspect_images
 from corpus_builder.filters.model import Model, load_model
 from corpus_builder.filters.refilter import filter_candidates
@@ -48,7 +48,7 @@ def test_the_model_chooses_from_a_deeper_list_and_annotators_see_no_trace(
     source.write_text(json.dumps({"sentence": "a cat sits beside a cup of coffee", "image_urls": urls}), "utf-8")
     index.write_text(f"caption,url\nnothing,{urls[0]}\n", encoding="utf-8")
     workspace.configure({"filters.model_depth": 4})
-    crawl(workspace, source, index=index, top=2, model=True)
+    run_crawl(workspace, source, index=index, top=2, model=True)
     chosen = ["outscored", "outscored", "kept", "kept"]
     assert outcomes(workspace) == chosen
 

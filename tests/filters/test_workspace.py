@@ -4,7 +4,7 @@ import pytest
 
 from annotation.errors import InputError, UnfinishedError
 from corpus_builder.campaign.assign import assign
-from corpus_builder.crawl.run import crawl
+from corpus_builder.crawl.run import run_crawl
 from corpus_builder.filters.overrules import block_hosts, overrule
 from corpus_builder.filters.plugins import load_filter
 from corpus_builder.filters.refilter import filter_candidates
@@ -23,7 +23,7 @@ def run(workspace, server, tmp_path):
     index.write_text(f"caption,url\nnothing,{server.url('/404/0')}\n", encoding="utf-8")
 
     def run(rankings, **options):
-        return crawl(workspace, write_articles(tmp_path / "articles.jsonl", rankings), index=index, **options)
+        return run_crawl(workspace, write_articles(tmp_path / "articles.jsonl", rankings), index=index, **options)
 
     return run
 
@@ -77,7 +77,7 @@ def test_a_sentence_that_was_handed_out_never_changes(workspace, run, mixed):
     assert block_hosts(workspace, "127.0.0.1").handed_out == 1
     with pytest.raises(InputError, match="annotators have been given"):
         overrule(workspace, f"{frozen[0]['sentence_id']}:2", keep=False)
-    crawl(workspace)
+    run_crawl(workspace)
     assert [row for row in candidates(workspace) if row["status"] == "kept"] == frozen
 
 
@@ -86,7 +86,7 @@ def test_overrules_hold_through_retuning_and_the_next_crawl_refills(workspace, r
     face, scene, *_ = candidates(workspace)
     assert "crawl" in cli("overrule", "drop", scene["sha256"][:8].upper(), "-w", workspace.root).out
     filter_candidates(workspace)
-    crawl(workspace, top=2)
+    run_crawl(workspace, top=2)
     assert outcomes(workspace) == ["portrait", "overruled", "advertisement", "kept", "kept"]
 
     single = f"{face['sentence_id']}:1"
@@ -119,7 +119,7 @@ def test_refused_urls_are_not_fetched_until_the_user_allows_them(workspace, serv
 
     overrule(workspace, f"{candidates(workspace)[0]['sentence_id']}:1", keep=True)
     block_hosts(workspace, "localhost", blocked=False)
-    crawl(workspace)
+    run_crawl(workspace)
     assert outcomes(workspace) == ["kept"] * 3
     assert block_hosts(workspace, "localhost").changed == 1
 

@@ -3,7 +3,7 @@ import shlex
 import pytest
 from bs4 import BeautifulSoup
 
-from corpus_builder.crawl.run import crawl
+from corpus_builder.crawl.run import run_crawl
 from corpus_builder.filters.evidence import Check
 from corpus_builder.review import write_review
 from corpus_builder.review.borderline import SHOWN, Borderline, Case
@@ -21,7 +21,7 @@ def crawled(workspace, tmp_path):
     for file, image in zip(files, [pictures.portrait(), scene, scene.reduce(2), pictures.advertisement()], strict=True):
         file.write_bytes(saved(image))
     source, index = write_crawl(tmp_path, [[*files, tmp_path / "absent.jpg"]])
-    crawl(workspace, source, index=index, workers=1)
+    run_crawl(workspace, source, index=index, workers=1)
     return workspace
 
 
