@@ -164,12 +164,15 @@ class Client:
             }
             self._request("POST", "/api/dm/actions/", params={"id": "delete_tasks", "project": project}, json=body)
 
-    def download(self, project: int, path: Path, ids: Sequence[int] = ()) -> None:
-        """Save the full JSON export of these tasks, or of all that have an answer or a skip."""
+    def download(self, project: int, path: Path, ids: Sequence[int] = (), *, answered_only: bool = False) -> None:
+        """Save the full JSON export of these tasks, or of all.
+
+        A snapshot would be quicker, but it is one transaction, during which SQLite could save nobody's answer.
+        """
         chunks = self._sdk.projects.exports.download_sync(
             project,
             export_type="JSON",
-            download_all_tasks=bool(ids),
+            download_all_tasks=not answered_only,
             download_resources=False,
             # The server ignores the SDK's own `ids`, and exports everything.
             request_options={"additional_query_parameters": {"ids[]": list(ids)}},

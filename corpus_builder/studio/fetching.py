@@ -95,7 +95,10 @@ def _download(client: "Client", project: "Project", since: str | None, folder: P
         changed = [condition("updated_at", "greater", datetime.fromisoformat(since))] if since else []
         if not changed or client.count_tasks(project.id, *changed) > project.submissions / 2:
             files.append(folder / f"project-{project.id}.json")
-            client.download(project.id, files[0])
+            unfinished = project.submissions < project.tasks  # else the filter only costs the server time
+            client.download(project.id, files[0], answered_only=unfinished)
+            if not unfinished:
+                return files
         else:
             ids = {task.id for task in client.tasks(project.id, *changed)}
     if project.tasks:  # a draft leaves its task's time alone

@@ -58,7 +58,10 @@ def send(
         if connection.managed:
             add_accounts(workspace, working, progress=progress)
         logins = {name: login for name, (login, _) in connection.accounts(working).items()}
-        sender = _Sender(connection, Pictures(connection, way, progress), progress)
+        pictures = Pictures(connection, way, progress)
+        for packet in all_packets:  # all first, so that one copy of the folder to a base URL is enough
+            pictures.prepare(packet_images(workspace, packet))
+        sender = _Sender(connection, pictures, progress)
         for packet in all_packets:
             project = sender.send(packet)
             if packet.open:
@@ -87,8 +90,7 @@ class _Sender:
         project = self._connection.find(record) if record else None
         if project is None and not packet.open:
             return None
-        images = packet_images(self._workspace, packet) if packet.open else set()
-        self._pictures.prepare(images)
+        images = packet_images(self._workspace, packet)
         if record is None or project is None:
             if record and record.project_id is not None:
                 self.sent.warnings.append(f"The deleted project {title(packet)} was made again, with a new link.")

@@ -32,7 +32,7 @@ SELECT json_array(json_object('from_name', 'best', 'to_name', 'sentence', 'type'
        0, created_at, created_at, task.id, 4, 1, htx_user.id, htx_user.id, 0, project_id, '{}'
 FROM (SELECT * FROM task) AS task
 JOIN (SELECT id, username FROM htx_user) AS htx_user ON username = data ->> '$.annotator';
-UPDATE task SET is_labeled = 1, total_annotations = 1;
+UPDATE task SET is_labeled = 1, total_annotations = 1, updated_at = datetime(updated_at, '-1 hour');
 """
 
 
@@ -60,13 +60,21 @@ def bare_export(sdk, workspace, packet, tasks):
     return project.id
 
 
+def warm_up(sdk, workspace):
+    """The SDK and the server load code on first use, which would be charged to the side that goes first."""
+    packet = packets(workspace)[0]
+    project = bare_export(sdk, workspace, packet, list(packet_tasks(workspace, packet, str))[:1])
+    sdk.projects.exports.as_json(project)
+    sdk.projects.delete(project)
+
+
 def measure(workspace, url, names, clock):
     sdk = LabelStudio(base_url=url, api_key=read_access(workspace).token, timeout=3600)
-    sdk.projects.exports.as_json(sdk.projects.create(title="warm-up").id)
     with clock.timing("export", "toolkit"):
         assign(workspace, "best-match", names)
     for image in set().union(*(packet_images(workspace, packet) for packet in packets(workspace))):
         display_copy(workspace.images, image)  # both sides need them, and no SDK call makes them
+    warm_up(sdk, workspace)
     with clock.timing("export", "toolkit"):
         sent = studio.send(workspace)
     bare = []
@@ -98,7 +106,7 @@ def main(items=10_000, annotators=10):
         for steps in (["export"], ["import"], ["export", "import"]):
             ours, bare = (sum(clock.seconds[step, side][index] for step in steps) for side in ("toolkit", "bare"))
             print(f"{unit:4} {' + '.join(steps):15} toolkit {ours:6.1f} s  bare SDK {bare:6.1f} s  {ours / bare:.2f}x")
-        print(f"{unit:4} a second import, at once: {clock.seconds['again',][index]:.1f} s")
+        print(f"{unit:4} an import with nothing new: {clock.seconds['again',][index]:.1f} s")
 
 
 if __name__ == "__main__":

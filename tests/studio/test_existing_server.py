@@ -90,14 +90,15 @@ def test_pictures_are_uploaded_once_and_again_if_their_project_is_deleted(studio
 
 
 def test_no_task_is_sent_until_a_picture_loads_from_the_base_url(studio, workspace, tmp_path):
-    add_ready_sentences(workspace, 1)
+    add_ready_sentences(workspace, 3)
+    people = {"annotators": "ann1,ann2,ann3"}  # nobody sees every picture
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as web:
         threading.Thread(target=web.serve_forever, daemon=True).start()
         base, manager = f"http://127.0.0.1:{web.server_port}/pictures", studio.person("manager")
-        assert "does not give that picture" in export(workspace, studio.url, "--images", base, expect=2).err
+        assert "does not give that picture" in export(workspace, studio.url, "--images", base, **people, expect=2).err
         assert manager.call("GET", "/api/projects/?ordering=-id")["results"][0]["task_number"] == 0
 
         shutil.copytree(workspace.images.display_folder, tmp_path / "pictures")
-        link = links_in(export(workspace, studio.url, "--images", base).out)["ann1"]
+        link = links_in(export(workspace, studio.url, "--images", base, **people).out)["ann1"]
         assert all(url.startswith(f"{base}/") for url in loaded_pictures(manager, link, workspace))
         web.shutdown()
