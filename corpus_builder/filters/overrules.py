@@ -10,6 +10,7 @@ from corpus_builder.filters.refilter import FilterResult, decide_again
 from corpus_builder.settings.filters import host_name
 from corpus_builder.workspace import Workspace, verdicts
 from corpus_builder.workspace.downloads import get_state, set_state
+from corpus_builder.workspace.withdrawals import images_starting
 
 _FORMS = "Give SENTENCE_ID:RANK, or 8 or more digits of an image's SHA-256. `corpus-builder review` shows both."
 
@@ -36,7 +37,7 @@ def _resolve(workspace: Workspace, given: str, keep: bool | None) -> str:
         return _candidate(workspace, match[1], int(match[2]), keep)
     if not re.fullmatch(r"[0-9a-f]{8,64}", text):
         raise InputError(f"{given!r} names neither a candidate nor an image", fix=_FORMS)
-    images = verdicts.images_starting(workspace, text)
+    images = images_starting(workspace, text)
     if not images:
         raise InputError(f"no image in this workspace has a SHA-256 that starts with {text}", fix=_FORMS)
     if len(images) > 1:

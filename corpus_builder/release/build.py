@@ -14,15 +14,14 @@ from corpus_builder.release.card import origin_notice
 from corpus_builder.release.folder import WITHHELD_FILE, check_output, seal
 from corpus_builder.release.gathering import CORPORA, Gathered, gather
 from corpus_builder.release.manifest import SPLITS, Config, Manifest
+from corpus_builder.release.method import applied_settings
 from corpus_builder.release.pictures import image_cell, stored_bytes
 from corpus_builder.release.plans import SplitCorpus, split_tables
-from corpus_builder.release.privacy import public_settings
 from corpus_builder.release.rights import UNKNOWN
 from corpus_builder.release.shards import Row, write_config
 from corpus_builder.release.tables.draft import Draft, Drafts
 from corpus_builder.release.text_forms import write_text_forms
 from corpus_builder.workspace import Workspace
-from corpus_builder.workspace.downloads import get_state
 from corpus_builder.workspace.splits import store_pseudonyms
 
 
@@ -155,7 +154,7 @@ def _manifest(workspace: Workspace, gathered: Gathered, configs: dict[str, Confi
         agreement=gathered.agreement,
         funnel=funnel,
         image_licences=dict(sorted(writer.licences.items(), key=lambda item: (-item[1], item[0]))),
-        settings=public_settings(workspace.settings, get_state(workspace, "options", {})),
+        settings=applied_settings(workspace, gathered.tasks, crawled="mmss" in configs),
         datasheet={name: answer for name, answer in settings.datasheet if answer},
     )
     warnings = [f"{name}: {text}" for name, corpus in writer.corpora.items() for text in corpus.division.warnings]

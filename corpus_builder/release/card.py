@@ -18,6 +18,16 @@ CARD_FILE = "README.md"
 HUB_SPLITS = {"train": "train", "dev": "validation", "test": "test"}
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|&]|(?<![^\W_])_|_(?![^\W_])")
+_REASONS = {
+    "disputed": "the annotators disagreed, and nobody adjudicated",
+    "no_sample": "the agreed answer gives no sample, as when no picture matches",
+    "incomplete": "judgements are still owed",
+    "flagged": "an answer broke the task's rules",
+    "withdrawn": "the picture was flagged or withdrawn",
+    "takedown": "it is on the takedown list",
+    "licence": "the picture's licence is not on the allowed list",
+    "bridges_splits": "it would tie together two splits of an earlier release",
+}
 _ORIGINS = {"simulated": "simulated", "model": "made by a model"}
 
 
@@ -38,10 +48,12 @@ def render_card(manifest: Manifest, paths: list[str]) -> str:
     environment = jinja2.Environment(trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined)
     environment.filters["plain"] = _plain
     template = environment.from_string((files(__package__) / "card.md.jinja").read_text(encoding="utf-8"))
+    configs = manifest.configs.values()
     body = template.render(
         m=manifest,
         notice=origin_notice(manifest),
         questions={name: field.description for name, field in Datasheet.model_fields.items()},
+        reasons={code: text for code, text in _REASONS.items() if any(code in c.withheld for c in configs)},
         paths=paths,
         folders={path.partition("/")[0] for path in paths},
         folder=config_folder(manifest.default_config),

@@ -23,6 +23,7 @@ from corpus_builder.workspace.splits import stored_pseudonyms
 CORPORA = ("mmss", "aide")
 _OWN_TABLES = ("best-match", "match-score", "describe", *pairs.TASKS)
 _FIRST = ("mmss", "pairs", "descriptions")  # the first of these that has rows is the default config
+_UNUSED_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,13 @@ def gather(drafts: Drafts, corpus: str | None, *, standoff: bool, progress: Prog
         protocols = [protocol for protocol in protocols if corpus in (None, _corpus_of(protocol))]
         _draft_tables(drafts, protocols)
         _require_rows(drafts, corpus)
+        # Told to the user alone: a warning would go into the card.
+        for entry in sorted(drafts.rights.unused)[:_UNUSED_SHOWN]:
+            progress.note(f"release.takedown: {entry!r} is no id, whole SHA-256, URL or host of a settled sample.")
         names = pseudonyms(annotators(workspace), stored_pseudonyms(workspace))
         counts = votes.draft_votes(drafts, protocols, names, standoff=standoff)
         # The report's disputed items pass no check of rights, so they show no picture, and after a takedown no text.
-        texts = not standoff and not workspace.settings.release.takedown
+        texts = not (standoff or workspace.settings.release.takedown or "withdrawn" in drafts.barred.values())
         report = agreement_report(workspace, names=names, texts=texts, progress=progress)
         report = report.model_copy(update={"questions": [q for q in report.questions if q.task in counts]})
         documents = {

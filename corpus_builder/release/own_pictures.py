@@ -30,6 +30,7 @@ class OwnPictures:
         self._paths: dict[str, Path] = {}
         self._failures: dict[str, Outcome] = {}
         self._temporary: set[str] = set()
+        self.given: set[str] = set()  # those that `find` has handed over
         for row in rows:
             sha256, url = row["image_sha256"], row["image_url"] or ""
             self._urls[sha256].update([url] if is_web(url) else [])
@@ -78,6 +79,6 @@ class OwnPictures:
         sha256 = row["image_sha256"]
         if sha256 not in self._paths:
             return self._failures.get(sha256, Outcome("missing", "local_file"))
-        return Outcome(
-            "matched", "", {"image": image_cell(self._paths[sha256].read_bytes(), sha256, row["image_format"])}
-        )
+        self.given.add(sha256)
+        content = self._paths[sha256].read_bytes()
+        return Outcome("matched", "", {"image": image_cell(content, sha256, row["image_format"])})

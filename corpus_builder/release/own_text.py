@@ -61,10 +61,14 @@ class OwnSentences:
 
 
 class OwnPairs:
-    """The rows of the reader's tables that some pairs need. The hashes tell which columns hold the sentences."""
+    """The rows of the reader's tables that some pairs need. The hashes tell which columns hold the sentences.
 
-    def __init__(self, rows: Iterator[Row], sources: Sequence[Path]) -> None:
+    Pairs of the release's own `descriptions` are in nobody's table, and are made from those.
+    """
+
+    def __init__(self, rows: Iterator[Row], sources: Sequence[Path], descriptions: Iterator[str]) -> None:
         wanted = {(row["sentence_a_id"], row["sentence_b_id"]) for row in rows}
+        self._descriptions = {text_id(text): text for text in descriptions}
         self._found: dict[tuple[str, str], Outcome] = {}
         for source in sources:
             table = open_table(source, expect=("sentence_a", "sentence_b"))
@@ -80,6 +84,9 @@ class OwnPairs:
                         self._found.setdefault(key, Outcome("matched", "", texts, cells))
 
     def find(self, row: Row) -> Outcome:
+        texts = {name: self._descriptions.get(row[f"{name}_id"]) for name in ("sentence_a", "sentence_b")}
+        if row.get("image_id") and all(texts.values()):
+            return Outcome("matched", "", texts)
         return self._found.get((row["sentence_a_id"], row["sentence_b_id"]), Outcome("missing", "no_pair"))
 
 

@@ -7,13 +7,14 @@ from typing import Any
 
 from annotation.errors import InputError
 from corpus_builder.release.groups import Sample, sample_of
+from corpus_builder.release.manifest import SPLITS
 from corpus_builder.release.pictures import stored_bytes
 from corpus_builder.release.sizes import check_sizes, target_sizes
 from corpus_builder.release.splitting import Division, Plan, divide
 from corpus_builder.release.tables.draft import Draft
 from corpus_builder.settings.release import ReleaseSettings
 from corpus_builder.workspace import Workspace
-from corpus_builder.workspace.splits import store_splits, stored_plan, stored_samples
+from corpus_builder.workspace.splits import store_splits, stored_plan, stored_samples, stored_split
 
 
 @dataclass(frozen=True)
@@ -79,11 +80,13 @@ def _plan(workspace: Workspace, name: str, total: int, settings: ReleaseSettings
             raise InputError("the split method `test` puts every sample in test", fix="Leave out --dev and --test.")
         check_sizes(name, total, plan.dev, plan.test)
         return plan
-    before = stored | target_sizes(total, stored["dev"], stored["test"])
+    # A size that was left open may be fixed now: at what was released, or at what it would grow to.
+    before = stored | {side: len(stored_split(workspace, side, name)) for side in SPLITS[1:] if stored[side] is None}
+    grown = target_sizes(total, stored["dev"], stored["test"])
     for option, value in asked.items():
-        if value != before[option]:
+        if value not in (before[option], grown.get(option)):
             raise InputError(
-                f"{name} was released with {option} {before[option]}, and {value} would move samples between splits",
-                fix="Add --resplit to split anew. Results on earlier releases will then not be comparable.",
+                f"{name} was released with {option} {before[option]}, and {value} would change its splits",
+                fix=f"Keep to {before[option]}, or add --resplit. Results on earlier releases are then not comparable.",
             )
     return Plan(**(stored | asked))

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from corpus_builder.language import text_id
-from corpus_builder.settings import Settings
 
 _WEB = re.compile(r"https?://", re.IGNORECASE)
 _USER_INFO = re.compile(r"(?<=://)[^/?#\s]*@")
@@ -47,21 +46,13 @@ def public_text(text: str | None) -> str | None:
     return text and _PRIVATE.sub(lambda m: "[e-mail removed]" if m["email"] else public_location(m[0]) or "", text)
 
 
-def public_settings(settings: Settings, last_crawl: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings that shaped the corpus. Flags override the file, so what the last crawl really used wins."""
-
-    def clean(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {name: clean(member) for name, member in value.items() if not _PRIVATE_SETTING.fullmatch(name)}
-        if isinstance(value, list):
-            return [clean(member) for member in value]
-        return public_text(public_location(value)) if isinstance(value, str) else value
-
-    shown = settings.model_dump(mode="json", exclude={"studio", "release"})
-    shown["crawl"] |= {name: value for name, value in last_crawl.items() if name in shown["crawl"]}
-    if last_crawl and last_crawl["filters"] is None:
-        shown["filters"] = "off"
-    return dict(clean({**shown, "release": {"allowed_licences": settings.release.allowed_licences}}))
+def public_settings(settings: Any) -> Any:
+    """Nested settings without names, addresses, secrets or the folders of paths."""
+    if isinstance(settings, dict):
+        return {name: public_settings(one) for name, one in settings.items() if not _PRIVATE_SETTING.fullmatch(name)}
+    if isinstance(settings, list):
+        return [public_settings(one) for one in settings]
+    return public_text(public_location(settings)) if isinstance(settings, str) else settings
 
 
 def pseudonyms(names: Iterable[str], earlier: Mapping[str, str]) -> dict[str, str]:

@@ -86,7 +86,10 @@ def rehydrate(
     pictures.download(settings, progress)
     with atomic_folder(path) as partial:
         outcomes = standoff.rebuild(partial, {**finders, "image": pictures.find})
-    shutil.rmtree(downloads, ignore_errors=True)
+    # After a run with the wrong text, these may be the last copies of pictures whose URLs have died.
+    wanted = {row["image_sha256"] for row in standoff.rows_lacking("image")}
+    if not any(ImageStore(downloads).path(sha256).exists() for sha256 in wanted - pictures.given):
+        shutil.rmtree(downloads, ignore_errors=True)
 
     statuses, reasons = Counter(status for status, _ in outcomes), Counter(reason for _, reason in outcomes if reason)
     advice = [_ADVICE[reason] for reason in reasons if reason in _ADVICE]
@@ -143,10 +146,14 @@ class _Standoff:
             finders["sentence"] = OwnSentences(rows, _given(sources, "--source"), headlines, columns, language).find
         if any(self.rows_lacking("sentence_a")):
             tables = [Path(pairs)] if pairs else _given([], "--pairs") if finders else _given(sources, "--source")
-            finders["sentence_a"] = OwnPairs(self.rows_lacking("sentence_a"), tables).find
+            finders["sentence_a"] = OwnPairs(self.rows_lacking("sentence_a"), tables, self._descriptions()).find
         # --source is taken by sentences or pairs, if the release has any.
         finders["captions"] = OwnCaptions([] if finders or not any(self.rows_lacking("captions")) else sources).find
         return finders
+
+    def _descriptions(self) -> Iterator[str]:
+        if "descriptions" in self._manifest.configs:
+            yield from (row["description"] for _, row in self._rows("descriptions"))
 
     def rebuild(self, root: Path, finders: Finders) -> list[tuple[str, str]]:
         """Write the full release, and return each item's status and reason."""

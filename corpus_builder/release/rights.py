@@ -39,17 +39,20 @@ class Rights:
         settings = workspace.settings.release
         entries = {entry.strip() for entry in settings.takedown} - {""}
         # The same bytes may have come from other addresses too.
-        self._listed = entries | {entry.lower() for entry in entries}
-        self._listed |= images_from(workspace, entries) if entries else set()
+        self._listed = {entry: {entry} for entry in entries}  # the entries that each name stands for
+        for name, entry in (*((entry.lower(), entry) for entry in entries), *images_from(workspace, entries)):
+            self._listed.setdefault(name, set()).add(entry)
+        self.unused = entries  # those that have not matched a row
         self._withdrawn = withdrawn_images(workspace)
         self._allowed = settings.allowed_licences
 
     def objection(self, row: Mapping[str, Any], extra: Mapping[str, Any]) -> str | None:
         """The reason not to release a row with these extra columns of its source, if there is one."""
+        if self._listed and (names := [name for name in _names(row, extra) if name in self._listed]):
+            self.unused.difference_update(*(self._listed[name] for name in names))
+            return "takedown"
         if row.get("image_sha256") in self._withdrawn:
             return "withdrawn"
-        if self._listed and not self._listed.isdisjoint(_names(row, extra)):
-            return "takedown"
         if "image_licence" in row and not licence_allowed(row["image_licence"], self._allowed):
             return "licence"
         return None

@@ -37,7 +37,12 @@ class Verification:
 def verify(directory: str | Path, *, progress: Progress = SILENT) -> Verification:
     """Check a release against its checksums and its manifest, and measure its leakage anew."""
     root = Path(directory).expanduser()
-    manifest = read_manifest(root)
+    try:
+        manifest = read_manifest(root)
+    except InputError:
+        if problem := _manifest_fault(root):
+            return Verification([problem])
+        raise
     result = Verification()
     try:
         sums = read_checksums(root)
@@ -56,13 +61,24 @@ def verify(directory: str | Path, *, progress: Progress = SILENT) -> Verificatio
     return result
 
 
+def _manifest_fault(root: Path) -> str | None:
+    """A manifest that cannot be read is a fault of the copy, unless it is as its writer left it."""
+    expected = read_checksums(root).get(MANIFEST_FILE) if (root / CHECKSUM_FILE).is_file() else None
+    return _file_fault(root, MANIFEST_FILE, expected) if expected else None
+
+
+def _file_fault(root: Path, name: str, expected: str) -> str | None:
+    if not (root / name).is_file():
+        return f"{name}: the file is missing"
+    found = file_sha256(root / name)
+    return None if found == expected else f"{name}: the checksum differs (expected {expected}, found {found})"
+
+
 def _check_files(root: Path, manifest: Manifest, sums: dict[str, str], progress: Progress) -> Iterator[str]:
     progress.start("Checking files", len(sums))
     for name, expected in sums.items():
-        if not (root / name).is_file():
-            yield f"{name}: the file is missing"
-        elif (found := file_sha256(root / name)) != expected:
-            yield f"{name}: the checksum differs (expected {expected}, found {found})"
+        if fault := _file_fault(root, name, expected):
+            yield fault
         progress.advance()
     shards = {shard.path for config in manifest.configs.values() for group in config.splits.values() for shard in group}
     for name in sorted({MANIFEST_FILE, *shards} - sums.keys()):

@@ -26,14 +26,17 @@ def found_as(workspace: Workspace, sentence_id: str, sha256: str) -> dict[str, A
     return dict(row or {})
 
 
-def images_from(workspace: Workspace, urls: Collection[str]) -> set[str]:
-    """The pictures that were found at these addresses, or on these pages."""
+def images_from(workspace: Workspace, urls: Collection[str]) -> set[tuple[str, str]]:
+    """Each picture that was found at one of these addresses, or on one of these pages, with that address."""
+    if not urls:
+        return set()
     rows = workspace._db.execute(
         "WITH wanted AS (SELECT value FROM json_each(?))"
-        " SELECT sha256 FROM candidates WHERE sha256 IS NOT NULL AND (url IN wanted OR page_url IN wanted)",
+        " SELECT sha256, url, page_url FROM candidates"
+        " WHERE sha256 IS NOT NULL AND (url IN wanted OR page_url IN wanted)",
         (json.dumps(list(urls)),),
     )
-    return {row[0] for row in rows}
+    return {(sha256, url) for sha256, *found in rows for url in found if url in urls}
 
 
 def latest_judgement_day(workspace: Workspace) -> str | None:

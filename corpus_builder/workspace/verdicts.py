@@ -134,9 +134,3 @@ def set_overrule(workspace: Workspace, target: str, keep: bool | None) -> None:
 
 def overrules(workspace: Workspace) -> dict[str, bool]:
     return {target: bool(keep) for target, keep in workspace._db.execute("SELECT * FROM overrules ORDER BY target")}
-
-
-def images_starting(workspace: Workspace, prefix: str) -> list[str]:
-    """Two of the hashes that start so, which is enough to tell whether the prefix names one image."""
-    query = "SELECT sha256 FROM images WHERE sha256 >= ? AND sha256 < ? LIMIT 2"
-    return [row[0] for row in workspace._db.execute(query, (prefix, prefix + "g"))]

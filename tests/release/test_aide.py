@@ -8,10 +8,12 @@ import pytest
 from annotation.trees import read_trees
 from corpus_builder import rehydrate, verify, write_release
 from corpus_builder.campaign.images import add_images
+from corpus_builder.campaign.pairs import add_pairs
 from corpus_builder.release.checksums import write_checksums
 from corpus_builder.release.schemas import json_schemas
 from corpus_builder.workspace import Workspace
 from corpus_builder.workspace.parses import Parses, store_parses
+from corpus_builder.workspace.withdrawals import withdraw
 from tests.release.corpora import SPLITS, all_rows, all_text, made_up, picture, rows_by_split
 from tests.support.campaigns import judge
 from tests.support.commands import cli
@@ -106,6 +108,34 @@ def test_a_takedown_takes_all_that_was_said_of_the_picture(root, tmp_path):
         result = write_release(workspace, tmp_path / "out", split_method="test", resplit=True)
     sizes = [result.configs[config] for config in CONFIGS]
     assert sizes == [dict(zip(SPLITS, (0, 0, count), strict=True)) for count in (4, 4, 8, 4, 8)]
+    assert_first_picture_is_untold(result.path)
+
+
+def assert_first_picture_is_untold(folder):
+    text = all_text(folder)
+    told = [description(name, author).split()[0] in text for name in ("0_x.jpg", "1_x.jpg") for author in AUTHORS]
+    assert told == [False, False, True, True]
+
+
+def test_so_does_a_withdrawal(root, tmp_path):
+    with Workspace(shutil.copytree(root / "workspace", tmp_path / "copy")) as workspace:
+        with workspace.transaction():
+            withdraw(workspace, hashlib.sha256(picture(0)).hexdigest(), "private")
+        result = write_release(workspace, tmp_path / "out")
+    assert result.manifest.configs["descriptions"].withheld == {"withdrawn": 1}
+    assert_first_picture_is_untold(result.path)
+
+
+def test_described_pairs_rehydrate_beside_added_ones(root, tmp_path):
+    (tmp_path / "pairs.csv").write_text("sentence_a,sentence_b\nPies śpi.,Kot je.\n", encoding="utf-8")
+    with Workspace(shutil.copytree(root / "workspace", tmp_path / "copy")) as workspace:
+        add_pairs(workspace, tmp_path / "pairs.csv")
+        judge(workspace, "relatedness", RATERS, lambda _: {"relatedness": 1})
+        standoff = write_release(workspace, tmp_path / "standoff", standoff=True).path
+        full = write_release(workspace, tmp_path / "full").path
+    assert rehydrate(standoff, tmp_path / "pairs.csv", tmp_path / "again", images=root / "pictures").missing == 0
+    assert len(all_rows(full, "pairs")) == 6
+    assert rows_by_split(tmp_path / "again", "pairs") == rows_by_split(full, "pairs")
 
 
 def test_standoff_keeps_the_descriptions_and_rehydrates_pictures_and_captions(root, tmp_path):

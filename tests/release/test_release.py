@@ -15,8 +15,10 @@ from corpus_builder.release import shards
 from corpus_builder.workspace import Workspace
 from corpus_builder.workspace.splits import stored_split
 from tests.release.corpora import ANNOTATORS, add_samples, all_rows, all_text, contents, headline, picture, sentence
-from tests.support.campaigns import judge
+from tests.support.campaigns import judge, ranked
 from tests.support.commands import agreement, argv, cli
+from tests.support.crawls import topic, write_crawl
+from tests.support.image_server import photo
 
 
 def withheld(folder):
@@ -113,6 +115,15 @@ def test_another_seed_or_size_needs_resplit(judged, tmp_path):
     assert homes(write_release(judged, tmp_path / "out", dev=5, seed=4, resplit=True).path) != before
 
 
+def test_sizes_that_were_left_open_can_be_held_as_released(judged, tmp_path):
+    before = homes(write_release(judged, tmp_path / "out").path)
+    add_samples(judged, tmp_path / "more.jsonl", range(30, 50))
+    with pytest.raises(InputError, match="released with dev 2, and 3 would"):
+        write_release(judged, tmp_path / "out", dev=3)
+    assert write_release(judged, tmp_path / "out", dev=2).configs["mmss"] == {"train": 34, "dev": 2, "test": 4}
+    assert before.items() <= homes(tmp_path / "out").items()
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
@@ -175,6 +186,36 @@ def test_takedowns_and_the_licence_allow_list(judged, tmp_path):
     judged.configure({"release.takedown": ["example"]})
     with pytest.raises(InputError, match="20 takedown"):
         write_release(judged, tmp_path / "out")
+
+
+def test_a_takedown_that_names_nothing_is_told_to_the_user_alone(judged, tmp_path):
+    start = hashlib.sha256(picture(1)).hexdigest()[:16]
+    judged.configure({"release.takedown": [start, "https://pictures.example/3.jpg", "PICTURES.example/4.jpg"]})
+    err = cli("release", "-w", judged.root, "-o", tmp_path / "out").err
+    assert (start in err, "4.jpg" in err, "3.jpg" in err) == (True, True, False)
+    assert "PICTURES" not in all_text(tmp_path / "out")
+
+
+def test_the_card_tells_what_was_applied(tmp_path):
+    for number in range(3):
+        (tmp_path / f"{number}.jpg").write_bytes(photo(number))
+    source, index = write_crawl(tmp_path, [[f"{number}.jpg"] for number in range(3)])
+    cli("crawl", source, "--index", index, "--top", 3, "-w", tmp_path / "w")
+    with Workspace(tmp_path / "w") as workspace:
+        judge(
+            workspace, "best-match", ANNOTATORS, lambda d: ranked(d) if topic(0) in d["sentence"] else {"best": "none"}
+        )
+        workspace.configure({"filters.min_size": 999})
+        result = write_release(workspace, tmp_path / "out")
+    settings = result.manifest.settings
+    assert (settings["filters"]["min_size"], settings["crawl"]["top"]) == (180, 3)
+    assert settings["search"]["index"] == "captions.jsonl"
+    assert {task: one["raters"] for task, one in settings["tasks"].items()} == {"best-match": 2}
+    card = (result.path / "README.md").read_text(encoding="utf-8")
+    assert "| best-match | 2 | 2 | 6 | 6 simulated |" in card
+    assert "- `no_sample`: the agreed answer" in card
+    assert "`disputed`" not in card
+    assert tmp_path.name not in all_text(result.path)
 
 
 def test_match_scores_join_their_samples(judged, tmp_path):

@@ -7,7 +7,16 @@ from annotation.errors import InputError
 from corpus_builder import load, rehydrate, verify, write_release
 from corpus_builder.campaign.guidelines import guidelines_path
 from corpus_builder.language import text_id
-from tests.release.corpora import add_samples, all_rows, all_text, headline, picture, rows_by_split, sentence
+from tests.release.corpora import (
+    add_samples,
+    all_rows,
+    all_text,
+    headline,
+    picture,
+    rows_by_split,
+    sentence,
+    write_source,
+)
 from tests.support.commands import cli
 from tests.support.image_server import ImageServer
 
@@ -58,6 +67,17 @@ def test_it_rehydrates_to_the_same_rows_and_downloads_once(workspace, standoff, 
         assert rows_by_split(tmp_path / "again") == rows_by_split(full)
     assert sum(path.endswith(".jpg") for path in server.paths) == 8
     assert verify(tmp_path / "again").ok
+
+
+def test_a_run_with_the_wrong_text_loses_no_picture(standoff, server, tmp_path):
+    def matched(source):
+        return rehydrate(standoff, source, tmp_path / "again", allow_private_hosts=True, host_delay=0).matched
+
+    assert matched(tmp_path / "s.jsonl") == 8
+    server.pages.clear()
+    assert matched(write_source(tmp_path / "part.jsonl", range(3))) == 3
+    assert matched(tmp_path / "s.jsonl") == 8
+    assert list(tmp_path.glob(".again*")) == []
 
 
 def test_each_item_is_matched_changed_or_missing(standoff, server, tmp_path):

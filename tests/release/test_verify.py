@@ -23,10 +23,22 @@ def test_one_flipped_byte_is_caught_in_any_file(released):
         flipped = bytearray(content)
         flipped[len(content) // 2] ^= 1
         (released / name).write_bytes(flipped)
-        result = cli("verify", released, expect=None)
-        assert result.code != 0
+        result = cli("verify", released, expect=1)
         assert name in result.out + result.err or name == "SHA256SUMS"
         (released / name).write_bytes(content)
+
+
+def test_a_manifest_that_was_damaged_is_a_fault_and_a_newer_one_is_refused(released):
+    manifest = released / "manifest.json"
+    text = manifest.read_text(encoding="utf-8")
+    manifest.write_text(text[:-9], encoding="utf-8")
+    assert cli("verify", released, "--json", expect=1).json["problems"][0].startswith("manifest.json: the checksum")
+    manifest.unlink()
+    assert verify(released).problems == ["manifest.json: the file is missing"]
+    manifest.write_text(text.replace('"format_version": 1', '"format_version": 2'), encoding="utf-8")
+    (released / "SHA256SUMS").unlink()
+    write_checksums(released, {})
+    assert "Upgrade" in cli("verify", released, expect=2).err
 
 
 def test_a_missing_shard_is_caught_even_if_the_checksums_forget_it(released):

@@ -53,12 +53,12 @@ def draft_images(drafts: Drafts, image_tasks: list[str]) -> None:
 
 
 def draft_descriptions(drafts: Drafts) -> None:
-    origins = {
-        (decision.item_id, ballot.seat): ballot.origin
-        for decision in decisions(drafts.workspace, "describe")
-        for ballot in decision.ballots
-    }
     draft = Draft(drafts, "descriptions", DESCRIPTIONS, DESCRIPTION_COLUMNS)
+    origins = {}
+    for decision in decisions(drafts.workspace, "describe"):
+        origins |= {(decision.item_id, ballot.seat): ballot.origin for ballot in decision.ballots}
+        if decision.status != "kept":  # under the picture's id, since what is not written has none
+            draft.withheld[decision.item_id] = decision.status
     for id, content in units.descriptions(drafts.workspace):
         row = {"id": id, **shared.description_cells(content), "origin": origins[content["image_id"], content["seat"]]}
         draft.add(Unit("aide", content["image_id"]), row)

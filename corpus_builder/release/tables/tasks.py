@@ -14,6 +14,7 @@ from corpus_builder.release.tables.draft import Draft, Drafts, Unit
 from corpus_builder.workspace import Workspace
 from corpus_builder.workspace.provenance import first_occurrence, found_as
 
+FREE_TEXT = ("text", "tree")  # the levels whose answers are not labels
 _NAMES = {"classify": "classes", "tree": "trees"}
 _RESERVED = ("default", "mmss", "pairs", "images", "descriptions", "votes", *_NAMES.values())
 _SENTENCE = [
@@ -37,7 +38,7 @@ def file_name(task: str) -> str:
 
 def may_quote_source(protocol: Protocol, question: Question) -> bool:
     """Whether an answer is free text about somebody else's sentence, and so may repeat it."""
-    return question.level in ("text", "tree") and protocol.unit in ("sentence", "sample", "pair")
+    return question.level in FREE_TEXT and protocol.unit in ("sentence", "sample", "pair")
 
 
 def draft_task(drafts: Drafts, protocol: Protocol) -> None:

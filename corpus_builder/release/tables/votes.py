@@ -8,10 +8,11 @@ from corpus_builder.campaign.votes import VOTE_COLUMNS, vote_row, votes
 from corpus_builder.release.columns import Column, Kind
 from corpus_builder.release.manifest import Task
 from corpus_builder.release.tables.draft import Draft, Drafts
-from corpus_builder.release.tables.tasks import may_quote_source
+from corpus_builder.release.tables.tasks import FREE_TEXT, may_quote_source
 
 DESCRIPTION = "One current, valid judgement, also of an item that is not released. The table is not split."
 _ROLES = ("vote", "adjudication", "audit")
+_REMOVED = ("takedown", "withdrawn")
 _KINDS: dict[type, Kind] = {str: "string", int: "int64", float: "float64"}
 _MEANINGS = {
     "task": "The task.",
@@ -35,6 +36,8 @@ def draft_votes(
     drafts: Drafts, protocols: Sequence[Protocol], names: Mapping[str, str], *, standoff: bool
 ) -> dict[str, Task]:
     """Draft the table, and count each task's votes."""
+    # A description or its tree tells what a picture shows, so it leaves with the picture.
+    removed = {id for table in drafts.tables.values() for id, reason in table.withheld.items() if reason in _REMOVED}
     draft = Draft(drafts, "votes", DESCRIPTION, COLUMNS)
     tasks = {}
     for protocol in protocols:
@@ -42,7 +45,9 @@ def draft_votes(
         origins, people = Counter[str](), set()
         for vote in votes(drafts.workspace, protocol.name, _ROLES):
             row = dict(zip(VOTE_COLUMNS, vote_row(vote._replace(annotator=names[vote.annotator])), strict=True))
-            draft.add(None, row | {"answer": None} if vote.question in hidden else row)
+            if vote.question in hidden or (vote.item_id in removed and vote.level in FREE_TEXT):
+                row["answer"] = None
+            draft.add(None, row)
             origins[vote.origin] += 1
             people.add(vote.annotator)
         if origins:
