@@ -29,7 +29,12 @@ class References:
 
     def predictions(self, path: Path) -> list[Prediction]:
         """A file's prediction for each sample."""
-        return self._align(read_predictions(path), lambda row: row.text, path)
+        found = self._align(read_predictions(path), lambda row: row.text, path)
+        if all(row.text == sample.headline for row, sample in zip(found, self.samples, strict=True)):
+            self.notes.append(
+                f"{path.name}: these are the references. In a table, head the system's column prediction."
+            )
+        return found
 
     def with_sentences(self, source: Path, split: str) -> list[Sample]:
         """The samples, with their sentences taken from another file."""
@@ -42,7 +47,9 @@ class References:
         # A blank line is an empty prediction, but blank lines at the end of either file do not count.
         if len(rows) > self._scored[-1] and not any(map(text, rows[len(self._rows) :])):
             return [rows[index] for index in self._scored]
-        if len(filled := [row for row in rows if text(row)]) == len(self.samples):  # the blank lines are mere spacing
+        if len(filled := [row for row in rows if text(row)]) == len(self.samples):
+            if not all(map(text, rows[: len(filled)])):
+                self.notes.append(f"{path.name}: blank lines were taken for spacing, since the others match in number.")
             return filled
         raise InputError(
             f"there are {len(rows):,} items here, but {len(self._rows):,} in {self._source}",

@@ -14,6 +14,7 @@ from corpus_builder.baselines.rouge import METRICS, Scores, rouge
 
 TEXT_ONLY, MULTI_MODAL, SHUFFLED = SYSTEMS = ("text-only", "multi-modal", "shuffled")
 USUAL_SEEDS = 3
+_FEW_ITEMS = 30
 Files = str | Path | Sequence[str | Path]
 
 
@@ -91,10 +92,12 @@ def judge(scores: dict[str, Scores], metric: str, notes: Sequence[str] = (), res
     }
     if few := [name for name in SYSTEMS if len(scores[name]) < USUAL_SEEDS]:
         notes = [*notes, f"Fewer than {USUAL_SEEDS} seeds ({', '.join(few)}): a gain may be the luck of a run."]
+    if (items := scores[MULTI_MODAL].shape[1]) < _FEW_ITEMS:
+        notes = [*notes, f"Fewer than {_FEW_ITEMS} items: the intervals are too narrow, and the verdict means little."]
     return Comparison(
         images_help=all(gain[metric].ci[0] > 0 for gain in gains.values()),
         metric=metric,
-        items=scores[MULTI_MODAL].shape[1],
+        items=items,
         scores={name: _estimates(means[name], drawn[name]) for name in SYSTEMS},
         gains=gains,
         seed_scores={name: scores[name][..., METRICS.index(metric)].mean(1).tolist() for name in SYSTEMS},

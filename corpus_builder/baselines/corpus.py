@@ -6,14 +6,22 @@ from pathlib import Path
 from annotation.errors import InputError
 from corpus_builder.baselines.samples import Sample
 from corpus_builder.progress import Progress
-from corpus_builder.release.loading import load
+from corpus_builder.release.loading import Split, load
 
 SPLITS = ("train", "dev", "test")
 
 
+def _open(corpus: Path, split: str) -> Split:
+    table = load(corpus, split)
+    if table.config != "mmss":
+        cause = f"this is a release of {table.config}, and the baselines need sentences with headlines"
+        raise InputError(cause, file=corpus, fix="Name a release of the best-match task (`release --corpus mmss`).")
+    return table
+
+
 def read_split(corpus: Path, split: str, *, images: bool = False) -> list[Sample]:
     """A split's samples. With `images`, each must have one."""
-    table = load(corpus, split)
+    table = _open(corpus, split)
     columns = ["id", "sentence", "headline"]
     columns += ["image_sha256"] if images else []
     columns += ["match_score"] if "match_score" in table.columns else []
@@ -46,13 +54,13 @@ def read_headed_split(corpus: Path, split: str, progress: Progress, *, images: b
 
 def read_images(corpus: Path, split: str) -> Iterator[tuple[str, str, bytes]]:
     """The sample id, SHA-256 and bytes of each image."""
-    for row in load(corpus, split, columns=["id", "image_sha256", "image"]).rows():
+    for row in _open(corpus, split).select("id", "image_sha256", "image").rows():
         if row["image_sha256"]:
             yield row["id"], row["image_sha256"], row["image"]["bytes"]
 
 
 def image_hashes(corpus: Path, split: str) -> set[str]:
-    return set(filter(None, load(corpus, split).column("image_sha256")))
+    return set(filter(None, _open(corpus, split).column("image_sha256")))
 
 
 def language_of(source: Path) -> str:

@@ -10,7 +10,7 @@ from statistics import fmean
 from corpus_builder.baselines.alignment import References
 from corpus_builder.baselines.corpus import language_of
 from corpus_builder.baselines.resampling import Interval, intervals, resampled_means
-from corpus_builder.baselines.rouge import Scores, rouge
+from corpus_builder.baselines.rouge import Scores, has_stemmer, rouge
 from corpus_builder.baselines.samples import Prediction, Sample
 from corpus_builder.baselines.tokens import tokenize
 
@@ -66,6 +66,9 @@ def evaluate(
     predicted = expected.predictions(Path(predictions))
     samples = expected.with_sentences(Path(sources), split) if sources else expected.samples
     language = language or language_of(Path(references))
+    if stem and not has_stemmer(language):
+        stem = False
+        expected.notes.append(f"There is no stemmer for the language {language!r}, so word forms are compared.")
     scores = rouge([each.text for each in predicted], [sample.headline for sample in samples], language, stem=stem)
     rouge1, rouge2, rouge_l = scores.mean(0).tolist()
     rouge1_ci, rouge2_ci, rouge_l_ci = intervals(resampled_means([scores[None]])[0])

@@ -8,6 +8,7 @@ from corpus_builder.baselines.corpus import read_split
 from corpus_builder.baselines.feature_cache import FEATURES_FOLDER, FeatureCache
 from corpus_builder.baselines.samples import Prediction
 from corpus_builder.baselines.text_files import check_output, read_sentences, write_predictions
+from corpus_builder.linguistics.similarity import split_unspaced
 from corpus_builder.progress import SILENT, Progress
 
 _LEAD_WORDS = 8
@@ -37,11 +38,21 @@ def predict(
         raise InputError("the predictions would replace their sentences", file=output, fix="Choose another --output.")
     if str(model).casefold() == "lead-8":
         samples = read_sentences(source, split)
-        predictions = [Prediction(sample.id, " ".join(sample.sentence.split()[:_LEAD_WORDS])) for sample in samples]
+        predictions = [Prediction(sample.id, _lead(sample.sentence)) for sample in samples]
     else:
         predictions = _with_model(Path(model), source, split, Path(features), beam, device, progress)
     write_predictions(output, predictions)
     return Predictions(output, [prediction.text for prediction in predictions])
+
+
+def _lead(sentence: str) -> str:
+    """The first words as they are written. In Chinese and Japanese a character is a word, as it is for ROUGE."""
+    chunks, left = [], _LEAD_WORDS
+    for chunk in sentence.split()[:_LEAD_WORDS]:
+        if words := split_unspaced(chunk)[:left]:
+            chunks.append("".join(words))
+            left -= len(words)
+    return " ".join(chunks)
 
 
 def _with_model(

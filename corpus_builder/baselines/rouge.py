@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
+import Stemmer
 from numpy.typing import NDArray
 
 from annotation.errors import InputError
@@ -13,6 +14,14 @@ from corpus_builder.language import stems, words
 
 METRICS = ("rouge1", "rouge2", "rougeL")
 Scores = NDArray[np.float64]
+
+
+def has_stemmer(language: str) -> bool:
+    try:
+        Stemmer.Stemmer(language)
+    except KeyError:
+        return False
+    return True
 
 
 class _Tokenizer:

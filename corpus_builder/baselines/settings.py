@@ -22,7 +22,7 @@ class BaselineSettings(Section):
     embedding_size: int = Field(default=300, ge=1, le=8192, description="Size of a word embedding.")
     hidden_size: int = Field(default=512, ge=1, le=8192, description="Size of each GRU's state.")
     dropout: float = Field(default=0.2, ge=0, lt=1, description="Dropout on embeddings and before the output layer.")
-    min_count: int = Field(default=1, ge=1, description="A word seen less often in training is unknown.")
+    min_count: int = Field(default=1, ge=1, description="Rarer words are unknown, but for the 1,000 commonest.")
     max_source_words: int = Field(default=200, ge=1, description="A longer sentence is cut.")
     max_headline_words: int = Field(default=50, ge=1, le=1000, description="A longer headline is cut.")
     batch_size: int = Field(default=32, ge=1, description="Samples in a batch.")

@@ -10,6 +10,7 @@ from corpus_builder.language import nfc, words
 
 PAD, UNKNOWN, START, END = range(4)
 _RESERVED = 4
+ALWAYS_KNOWN = 1000  # in a tiny corpus nearly every word is rare
 _MARKS = re.escape('()[]"“”„«»‹›¿¡,;:!?…')
 # Marks inside a word stay, as do full stops before the end, so that tokenised text such as Gigaword's is kept as it is.
 _TOKEN = re.compile(f"[^\\s{_MARKS}](?:\\S*[^\\s{_MARKS}])?|\\S")
@@ -37,9 +38,10 @@ class Vocabulary:
 
     @classmethod
     def collect(cls, texts: Iterable[str], min_count: int) -> Self:
-        """The words that occur at least `min_count` times, commonest first."""
+        """The words that occur at least `min_count` times or are among the `ALWAYS_KNOWN`, commonest first."""
         counts = Counter(token for text in texts for token in tokenize(text))
-        return cls([word for word, count in counts.most_common() if count >= min_count])
+        ranked = enumerate(counts.most_common())
+        return cls([word for rank, (word, count) in ranked if count >= min_count or rank < ALWAYS_KNOWN])
 
     def __len__(self) -> int:
         return _RESERVED + len(self.words)

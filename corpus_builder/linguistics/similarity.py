@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
+from itertools import groupby
 
 from rapidfuzz.distance import Indel, Jaro, Prefix
 
@@ -11,19 +12,21 @@ _PREFIX_LETTERS, _PREFIX_WEIGHT = 4, 0.1
 
 
 def tokens(text: str) -> list[str]:
-    """Words and punctuation marks, case kept. Text that is already tokenised stays as it is."""
+    """Words and punctuation marks, case kept. Marks inside a word stay there."""
     found: list[str] = []
-    for chunk in nfc(text).split():
+    for chunk in (part for spaced in nfc(text).split() for part in split_unspaced(spaced)):
         inner = [position for position, letter in enumerate(chunk) if unicodedata.category(letter)[0] != "P"]
         start, end = (inner[0], inner[-1] + 1) if inner else (0, len(chunk))
-        found += [*chunk[:start], *_split_unspaced(chunk[start:end]), *chunk[end:]]
+        found += [*chunk[:start], chunk[start:end], *chunk[end:]]
     return found
 
 
-def _split_unspaced(chunk: str) -> list[str]:
-    """In scripts written without spaces, as in `language.words`, each character counts as a word."""
-    unspaced = not chunk.isascii() and any(unicodedata.name(c, "").startswith(("CJK", "HIRA", "KATA")) for c in chunk)
-    return list(chunk) if unspaced else [chunk]
+def split_unspaced(chunk: str) -> list[str]:
+    """As in `language.words`, a Chinese or Japanese character is a word, and numbers and names between stay whole."""
+    if chunk.isascii():
+        return [chunk]
+    runs = groupby(chunk, lambda letter: unicodedata.name(letter, "").startswith(("CJK", "HIRA", "KATA")))
+    return [part for unspaced, run in runs for part in (run if unspaced else ["".join(run)])]
 
 
 def jaro_winkler(first: str, second: str) -> float:

@@ -74,3 +74,9 @@ def test_shuffling_gives_every_sample_the_image_of_another():
     assert {sample.image_sha256 for sample in shuffled} == {sample.id for sample in samples}
     assert all(sample.image_sha256 != sample.id for sample in shuffled)
     assert shuffled != shuffle_images(samples, 1)
+
+
+@pytest.mark.parametrize(("items", "warned"), [(2, True), (30, False)])
+def test_a_verdict_on_a_handful_of_items_says_so(items, warned):
+    notes = judge({name: np.ones((3, items, 3)) for name in SYSTEMS}, "rouge1", resamples=10).notes
+    assert any("Fewer than 30 items" in note for note in notes) is warned

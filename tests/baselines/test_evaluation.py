@@ -149,6 +149,34 @@ def test_every_format_that_predict_writes_can_be_scored(tmp_path, suffix):
     assert (result.rougeL, result.reference_novel_ngrams[0]) == (75, 0.25)
 
 
+def test_lead_8_counts_characters_where_words_are_not_spaced(tmp_path):
+    sentences = [
+        "北京迎来2000年以来最大的一场雪。",
+        "東京で 雪が 降った ので 電車",
+        "Żółw, który śpi w cieniu, nie je już sałaty.",
+    ]
+    result = predict(write_lines(tmp_path / "in.txt", sentences), tmp_path / "lead.txt", model="lead-8")
+    assert result.headlines == ["北京迎来2000年以来", "東京で 雪が 降った", "Żółw, który śpi w cieniu, nie je już"]
+
+
+@pytest.mark.parametrize(("language", "stemmed"), [("en", True), ("pl", True), ("de", True), ("zh", False)])
+def test_a_language_without_a_stemmer_is_not_called_stemmed(tmp_path, references, language, stemmed):
+    result = evaluate(write_lines(tmp_path / "out.txt", PREDICTIONS), references, language=language)
+    assert (result.stemmed, any("no stemmer" in note for note in result.notes)) == (stemmed, not stemmed)
+
+
+@pytest.mark.parametrize(
+    ("name", "lines", "note"),
+    [
+        ("headed.txt", ["My system", "storms close harbour", "", "bank"], "taken for spacing"),
+        ("both.csv", ["headline,my_system", *(f"{text},x" for text in REFERENCES)], "these are the references"),
+    ],
+)
+def test_a_doubtful_reading_of_predictions_is_reported(tmp_path, references, name, lines, note):
+    [found] = evaluate(write_lines(tmp_path / name, lines), references).notes
+    assert note in found
+
+
 def test_predict_does_not_overwrite_its_input(references):
     with pytest.raises(InputError, match="replace their sentences"):
         predict(references, references, model="lead-8")

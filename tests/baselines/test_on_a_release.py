@@ -6,6 +6,7 @@ from corpus_builder.baselines import evaluate, predict
 from corpus_builder.baselines.corpus import image_hashes, read_images, read_split
 from tests.release.corpora import add_samples
 from tests.support.campaigns import judge
+from tests.support.commands import cli
 
 
 def test_a_release_gives_its_language_match_scores_and_images(workspace, tmp_path):
@@ -26,3 +27,9 @@ def test_a_release_gives_its_language_match_scores_and_images(workspace, tmp_pat
     standoff = write_release(workspace, tmp_path / "standoff", standoff=True).path
     with pytest.raises(InputError, match="rehydrate"):
         evaluate(tmp_path / "lead.jsonl", standoff)
+
+
+def test_a_release_without_headlines_is_named_as_the_cause(tmp_path):
+    cli("demo", tmp_path, "--corpus", "aide")
+    with pytest.raises(InputError, match="a release of pairs, and the baselines need sentences with headlines"):
+        predict(tmp_path / "release", tmp_path / "lead.txt", model="lead-8")

@@ -63,6 +63,11 @@ def test_raw_text_is_tokenised_and_tokenised_text_is_kept(text, tokens):
 
 
 def test_rare_words_are_unknown_but_a_corpus_own_unk_is_a_word():
-    vocabulary = Vocabulary.collect(["a <unk> b", "a <unk>"], min_count=2)
+    common = " ".join(map(str, range(1000)))
+    vocabulary = Vocabulary.collect([common, common, "a <unk> b", "a <unk>"], min_count=2)
     assert vocabulary.encode("b") == [UNKNOWN]
     assert vocabulary.decode(vocabulary.encode("<unk> a")) == "<unk> a"
+
+
+def test_a_tiny_corpus_keeps_its_rare_words():
+    assert Vocabulary.collect(["owl dines", "owl sleeps"], min_count=3).words == ["owl", "dines", "sleeps"]

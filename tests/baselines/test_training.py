@@ -140,7 +140,6 @@ def test_a_pickle_or_a_cut_file_is_refused_as_a_model(tmp_path, corpus, unbroken
         ([], "baseline features"),
         (["--text-only", "--init", "fc"], "A text-only model takes"),
         (["--text-only", "--device", "abacus"], "cannot use the device"),
-        (["--text-only", "--set", "min_count=99"], "no word occurs 99 times"),
         (["--text-only", *TINY_FLAGS, "--set", "learning_rate=1e37"], "diverged"),
     ],
 )

@@ -39,11 +39,6 @@ class Headliner:
         """Random weights, with the vocabularies and the feature scaling of these training samples."""
         source = Vocabulary.collect((sample.sentence for sample in samples), settings.min_count)
         target = Vocabulary.collect((sample.headline for sample in samples), settings.min_count)
-        if not target.words:
-            raise InputError(
-                f"no word occurs {settings.min_count} times in the training headlines",
-                fix="Train on more samples, or pass --set min_count=1.",
-            )
         headliner = cls(settings, source, target, cache.extractor if cache else None)
         if cache:
             inputs = headliner.inputs(samples[:: -(-len(samples) // _IMAGES_FOR_SCALING)], cache)
