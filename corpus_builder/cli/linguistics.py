@@ -153,12 +153,14 @@ def pair_stats(
     from corpus_builder.linguistics.pair_file import read_pairs
     from corpus_builder.linguistics.statistics import pair_statistics
 
-    result = pair_statistics(read_pairs(file, a_column=a_column, b_column=b_column))
+    with progress_bars() as progress:
+        result = pair_statistics(read_pairs(file, a_column=a_column, b_column=b_column, progress=progress))
     if as_json := as_json or context.obj:
         say_json(asdict(result))
     else:
         _show_pairs(result)
-    next_step(f"to have the pairs judged: corpus-builder add-pairs {quoted(file)} -w WORKSPACE", as_json=as_json)
+    flags = "".join(f" --{side}-column {quoted(name)}" for side, name in (("a", a_column), ("b", b_column)) if name)
+    next_step(f"to have them judged: corpus-builder add-pairs {quoted(file)}{flags} -w WORKSPACE", as_json=as_json)
 
 
 @stats.command("release")

@@ -11,6 +11,7 @@ from corpus_builder.linguistics.similarity import monge_elkan, token_sort, token
 
 MAX_SCORE = 5
 MAX_TOKENS = 2000  # Monge-Elkan compares every token with every other
+MAX_CHARACTERS = 100_000  # and token sort every character
 _MEASURES = ("tokens_a", "tokens_b", "monge_elkan_ab", "monge_elkan_ba", "token_sort")
 _ENTAILMENT_ORDER = ("entailment", "neutral", "contradiction")
 
@@ -93,6 +94,8 @@ def pair_fault(pair: Pair) -> str | None:
     for name, text in (("A", pair.a), ("B", pair.b)):
         if not text.strip():
             return f"sentence {name} is empty"
+        if len(text) > MAX_CHARACTERS:
+            return f"sentence {name} has more than {MAX_CHARACTERS:,} characters"
         if len(text) > MAX_TOKENS and len(tokens(text)) > MAX_TOKENS:
             return f"sentence {name} has more than {MAX_TOKENS:,} tokens"
     if pair.relatedness is not None and not 0 <= pair.relatedness <= MAX_SCORE:

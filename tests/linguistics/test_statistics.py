@@ -1,3 +1,5 @@
+import unicodedata
+
 import pytest
 
 from corpus_builder.linguistics.similarity import jaro_winkler, monge_elkan, token_sort, tokens
@@ -48,6 +50,7 @@ def test_token_sort_ignores_order_case_and_punctuation_but_not_diacritics():
         ("„Żółw” ma 2,5 kg (biało-czarny).", "„ Żółw ” ma 2,5 kg ( biało-czarny ) ."),
         ("It 's a dog ...", "It ' s a dog ..."),
         ("猫が寝る。", "猫 が 寝 る 。"),
+        ("他说，iPhone卖2.5万。", "他 说 ， iPhone 卖 2.5 万 。"),
     ],
 )
 def test_tokens(text, expected):
@@ -78,15 +81,33 @@ def test_columns_can_be_named(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("header", "flags"),
+    [("s1,s2", []), ("text1,text2", []), ("x,y", ["--a-column=x", "--b-column=y"])],
+)
+def test_the_next_step_takes_the_same_file(tmp_path, header, flags):
+    printed = stats(tmp_path, f"Title\n{header}\nA cat.,A dog.\n", *flags)
+    assert "the text above it was passed over" in printed.err
+    command = printed.out.partition("corpus-builder ")[2].replace("WORKSPACE", str(tmp_path / "w"))
+    cli(*command.split())
+    assert cli("stats", "-w", tmp_path / "w", "--json").json["pairs"]["tokens_a"] == 3
+
+
+def test_a_label_is_one_label_in_either_unicode_form(tmp_path):
+    text = f"a,b,entailment\nx,y,sprzeczność\nx,y,{unicodedata.normalize('NFD', 'sprzeczność')}\n"
+    assert stats(tmp_path, text, "--json").json["entailment"] == {"sprzeczność": 2}
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         (TABLE.replace("4.49", "7"), "line 3: the relatedness 7 is not between 0 and 5"),
         (TABLE.replace("4.49", "high"), "line 3: the relatedness 'high' is not a number"),
         (TABLE.replace("Es regnet.", ""), "line 4: sentence B is empty"),
         (TABLE.replace("Es regnet.", "la " * 2001), "more than 2,000 tokens"),
+        (TABLE.replace("Es regnet.", "la" * 50_001), "more than 100,000 characters"),
         (TABLE.splitlines()[0], "no pairs"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_bad_rows_are_named(tmp_path, text, message):
     assert message in stats(tmp_path, text, expect=2).err
