@@ -1,6 +1,7 @@
 """AIDe, section 3.1: two linguists each verify one parser's tree, and a third unifies them where they differ."""
 
 import hashlib
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,8 @@ from annotation.trees.comparison import differences, same_analysis
 from annotation.trees.conll import format_tree, parse_tree, read_trees
 from annotation.trees.editable import from_editable
 from annotation.trees.tree import EMPTY, Tree, other_tags, tree_fault
+
+_CONFIRMED = re.compile(r"verified\s*=\s*(yes|y|true|1)", re.IGNORECASE)
 
 
 class TreeProtocol(Protocol):
@@ -63,10 +66,11 @@ class TreeProtocol(Protocol):
             raise InvalidAnswer(f"there are {len(texts)} trees, and one is expected" if texts else "the tree is empty")
         try:
             tree = parse_tree(texts[0]) if _is_conll(texts[0]) else from_editable(texts[0])
+            fault = tree_fault(tree, view["sentence"]) or _label_fault(tree, view)
         except InputError as error:
-            raise InvalidAnswer(str(error)) from None
-        if fault := tree_fault(tree, view["sentence"]) or _label_fault(tree, view):
-            raise InvalidAnswer(fault)
+            fault = str(error)
+        if fault:  # a linguist finds the tree by its sentence, and never sees the item's id
+            raise InvalidAnswer(f"in {view['sentence'][:80]!r}, {fault}")
         return {"tree": format_tree(_canonical(tree, view["sentence"]))}
 
     def decide(self, votes: Sequence[Answers]) -> Answers:
@@ -91,17 +95,22 @@ class TreeProtocol(Protocol):
         """A tree is finished if it was changed or says `verified = yes`. So a file can come back half done."""
         finished = False
         for tree in read_trees(path, validate=False):
-            assignment_id = tree.meta("sent_id")
-            if not assignment_id:
-                fix = "Keep the comments of the exported file: they say whose tree it is."
-                raise InputError("the `# sent_id` line is missing", file=path, place=f"line {tree.line}", fix=fix)
-            confirmed = (tree.meta("verified") or "").casefold() in ("yes", "y", "true", "1")
-            if confirmed or tree.meta("given") != _fingerprint(tree):
+            assignment_id = _kept_comment(tree, "sent_id", path)
+            if any(map(_CONFIRMED.fullmatch, tree.comments)) or _kept_comment(tree, "given", path) != _fingerprint(
+                tree
+            ):
                 finished = True
                 yield assignment_id, {"tree": [format_tree(Tree(tree.words, tree.multiwords))]}
         if not finished:
             fix = "Write `# verified = yes` over each tree that is right as it stands, or leave this file out."
             raise InputError("no tree in this file has been changed or marked as verified", file=path, fix=fix)
+
+
+def _kept_comment(tree: Tree, key: str, path: Path) -> str:
+    if value := tree.meta(key):
+        return value
+    fix = "Keep the comments of the exported file: they say whose tree it is, and whether it was changed."
+    raise InputError(f"the `# {key}` line is missing", file=path, place=f"line {tree.line}", fix=fix)
 
 
 def _is_conll(text: str) -> bool:
@@ -110,13 +119,17 @@ def _is_conll(text: str) -> bool:
 
 
 def _label_fault(tree: Tree, view: View) -> str | None:
+    given = parse_tree(view["tree"]) if "tree" in view else None
+    has_root = given is not None and any(word.deprel == "root" for word in given.words)
     for number, word in enumerate(tree.words, 1):
         if word.deprel == EMPTY:
             return f"word {number} ({word.form!r}) has no relation"
         if word.deprel == "root" and word.head:
             return f"word {number} ({word.form!r}) has the relation root, but its head is not 0"
+        if has_root and word.deprel != "root" and not word.head:
+            return f"word {number} ({word.form!r}) has the head 0, but its relation is not root"
     unknown = other_tags(tree)
-    if unknown and "tree" in view and not other_tags(parse_tree(view["tree"])):
+    if unknown and given and not other_tags(given):
         return f"{unknown[0][:30]!r} is no part of speech of Universal Dependencies, which the given tree follows"
     return None
 

@@ -78,14 +78,16 @@ def test_equal_analyses_are_equal_answers_however_they_were_typed():
         (to_editable(changed(OWL, 2, upos="NUON")), "'NUON' is no part of speech"),
         (to_editable(changed(OWL, 2, deprel="_")), "has no relation"),
         (to_editable(changed(OWL, 2, deprel="root")), "its head is not 0"),
+        (to_editable(changed(OWL, 3, deprel="nsubj")), "its relation is not root"),
         (to_editable(OWL).replace("\n2", "\n1"), "already taken"),
         (to_editable(OWL) + "\n4-3 x", "does not run"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_an_invalid_tree_is_refused_with_its_cause(text, message):
-    with pytest.raises(InvalidAnswer, match=message):
+    with pytest.raises(InvalidAnswer, match=message) as refusal:
         answer(text)
+    assert SENTENCE in str(refusal.value) or message == "empty"
 
 
 def test_only_finished_trees_come_back_from_a_file(tmp_path):
@@ -97,11 +99,15 @@ def test_only_finished_trees_come_back_from_a_file(tmp_path):
         list(PROTOCOL.read_offline(path))
 
     untouched, confirmed, corrected, _ = text.split("\n\n")
-    edited = [untouched, confirmed.replace("verified = no", "verified = Yes"), corrected.replace("\tobj", "\tiobj")]
+    edited = [untouched, confirmed.replace("verified = no", "Verified=Yes"), corrected.replace("\tobj", "\tiobj")]
     path.write_text("\n\n".join(edited), encoding="utf-8")
     returned = {name: PROTOCOL.parse(values, view()) for name, values in PROTOCOL.read_offline(path)}
     relations = {name: parse_tree(vote["tree"]).words[3].deprel for name, vote in returned.items()}
     assert relations == {"confirmed": "obj", "corrected": "iobj"}
+
+    path.write_text(untouched.replace("# given", "# lost"), encoding="utf-8")
+    with pytest.raises(InputError, match="`# given` line is missing"):
+        list(PROTOCOL.read_offline(path))
 
     path.write_text(format_tree(OWL), encoding="utf-8")
     with pytest.raises(InputError, match="sent_id"):
