@@ -54,7 +54,7 @@ def draft_images(drafts: Drafts, image_tasks: list[str]) -> None:
 
 def draft_descriptions(drafts: Drafts) -> None:
     draft = Draft(drafts, "descriptions", DESCRIPTIONS, DESCRIPTION_COLUMNS)
-    origins = {}
+    origins: dict[tuple[str, int], str] = {}
     for decision in decisions(drafts.workspace, "describe"):
         origins |= {(decision.item_id, ballot.seat): ballot.origin for ballot in decision.ballots}
         if decision.status != "kept":  # under the picture's id, since what is not written has none
