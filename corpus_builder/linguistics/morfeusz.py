@@ -54,13 +54,14 @@ class Morfeusz:
 
     def _readings(self, text: str) -> _Readings:
         readings: _Readings = defaultdict(list)
-        offsets = {0: 0}
+        letters, offsets = letters_of(text), {0: 0}
         for start, end, (form, lemma, tags, _, labels) in self._analyser.analyse(text):
-            offsets[end] = offsets[start] + len(form)
+            first = max(letters.find(form, offsets[start]), offsets[start])  # Morfeusz drops zero-width spaces
+            offsets[end] = first + len(form)
             rare = any(label.startswith(_RARE) for label in labels)
             for kind, *values in product(*(options.split(".") for options in tags.split(":"))):
                 reading = _Reading(form, lemma.partition(":")[0] or lemma, Tag(kind, tuple(values)), rare)
-                readings[offsets[start], offsets[end]].append(reading)
+                readings[first, offsets[end]].append(reading)
         return readings
 
 

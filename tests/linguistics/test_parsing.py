@@ -61,6 +61,12 @@ def test_morfeusz_splits_verb_endings_and_leaves_unknown_words_alone():
     assert tree_fault(tree, "Spałbym na xqzt.") is None
 
 
+def test_an_invisible_character_does_not_cost_later_words_their_tags():
+    pytest.importorskip("morfeusz2")
+    words = Word("Żółw\u200b", upos="NOUN", head=2, deprel="nsubj"), Word("śpi", upos="VERB", head=0, deprel="root")
+    assert Morfeusz().retag(Tree(words).with_text("Żółw\u200b śpi")).words[1].xpos == "fin:sg:ter:imperf"
+
+
 def test_the_round_trip_through_another_tool_resumes(described, tmp_path):
     cli("parse", "-w", described.root, "--output", tmp_path / "descriptions.txt")
     assert sorted((tmp_path / "descriptions.txt").read_text(encoding="utf-8").splitlines()) == sorted(SENTENCES)
