@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from annotation.errors import InputError
+
 
 @contextmanager
 def atomic_file(path: Path, *, private: bool = False, durable: bool = True) -> Iterator[Path]:
@@ -15,6 +17,8 @@ def atomic_file(path: Path, *, private: bool = False, durable: bool = True) -> I
     A `private` file is readable by its owner alone. A `durable` one reaches the disk before it is renamed, so that
     it also survives a power cut.
     """
+    if path.is_dir():
+        raise InputError("this is a folder", file=path, fix="Name a file.")
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
@@ -25,7 +29,9 @@ def atomic_file(path: Path, *, private: bool = False, durable: bool = True) -> I
             with partial.open("rb+") as written:
                 os.fsync(written.fileno())
         partial.replace(path)
-    except BaseException:
+    except BaseException as error:
+        if isinstance(error, OSError) and error.filename == str(partial):
+            error.filename = str(path)  # the name that the user knows
         partial.unlink(missing_ok=True)
         raise
 

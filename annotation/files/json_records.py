@@ -1,6 +1,7 @@
 """JSON Lines and JSON documents, streamed as records."""
 
 import json
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -13,6 +14,16 @@ from annotation.files.text import open_text, read_lines
 
 MAX_DEPTH = 100
 _CHUNK = 2**16
+_SURROGATE = re.compile(r"\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
+_SOUND_OR_LONE = re.compile(
+    rf"(\\\\|\\ud[89ab][0-9a-f]{{2}}\\ud[c-f][0-9a-f]{{2}})|{_SURROGATE.pattern}", re.IGNORECASE
+)
+_PAIR_LENGTH = 12
+
+
+def _mend_surrogates(text: str) -> str:
+    """JSON can hold half of a surrogate pair, such as a cut emoji, which no file or database can. It becomes `?`."""
+    return _SOUND_OR_LONE.sub(lambda match: match[1] or r"\u003f", text) if _SURROGATE.search(text) else text
 
 
 class _Utf8Reader:
@@ -22,7 +33,10 @@ class _Utf8Reader:
         self._text = text
 
     def read(self, size: int = -1) -> bytes:
-        return self._text.read(size).encode("utf-8")
+        parts = [self._text.read(size)]
+        while "\\" in parts[-1][-_PAIR_LENGTH:]:  # never stop inside an escape
+            parts.append(self._text.read(_CHUNK))
+        return _mend_surrogates("".join(parts)).encode("utf-8")
 
 
 def _start(path: Path) -> str:
@@ -63,7 +77,7 @@ def _is_json_lines(path: Path) -> bool:
 
 def _parse(text: str, path: Path, first_line: int) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(_mend_surrogates(text))
     except json.JSONDecodeError as error:
         place = f"line {first_line + error.lineno - 1}, column {error.colno}"
         raise InputError(
@@ -82,7 +96,7 @@ def _list_members(path: Path, start: str) -> Iterator[Any]:
     count = 0
     try:
         depth = 0
-        for event, _ in ijson.basic_parse(start.encode("utf-8")):
+        for event, _ in ijson.basic_parse(_mend_surrogates(start).encode("utf-8")):
             depth += event.startswith("start_") - event.startswith("end_")
             if depth > MAX_DEPTH:
                 raise _too_deep(path, "the first records")

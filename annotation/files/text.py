@@ -26,7 +26,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     """Open a file for reading, unpacking it if its content is gzip, whatever its name."""
     try:
         raw = path.open("rb")
-    except FileNotFoundError:
+    except (FileNotFoundError, ValueError):  # no name holds a NUL
         raise InputError("there is no such file", file=path, fix="Check the path.") from None
     except OSError as error:
         if path.is_dir():

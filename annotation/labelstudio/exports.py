@@ -1,7 +1,7 @@
 """Reading Label Studio's exports as a stream of tasks."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import groupby
@@ -17,7 +17,7 @@ _WHOLE_TASK_CONTROLS = ("choices", "rating", "number", "taxonomy")
 
 @dataclass(slots=True)
 class Annotation:
-    """One submission. Accounts are Label Studio's user ids, as text."""
+    """One submission. Accounts are Label Studio's user ids as text, or addresses where a file has no ids."""
 
     id: str = ""
     account: str = ""
@@ -33,7 +33,13 @@ class Annotation:
 
     @property
     def overwritten(self) -> bool:
-        return bool(self.updated_by and self.account and self.updated_by != self.account)
+        comparable = self.updated_by and self.account and self.updated_by.isdigit() == self.account.isdigit()
+        return bool(comparable and self.updated_by != self.account)
+
+    @property
+    def age(self) -> tuple[str, str]:
+        """Sorts submissions from the oldest."""
+        return self.created, self.id.zfill(12)
 
 
 @dataclass(slots=True)
@@ -58,7 +64,7 @@ def read_full_export(path: Path) -> Iterator[ExportedTask]:
     for number, task in read_json_records(path):
         try:
             annotations = [_annotation(raw) for raw in task.get("annotations") or task.get("completions") or []]
-            annotations.sort(key=lambda annotation: (annotation.created, annotation.id.zfill(12)))
+            annotations.sort(key=lambda annotation: annotation.age)
             drafts, predictions = ([_id(raw) for raw in task.get(key) or []] for key in ("drafts", "predictions"))
             exported = ExportedTask(_id(task), dict(task["data"]), annotations, drafts, predictions)
         except (AttributeError, KeyError, TypeError, ValueError) as error:
@@ -73,21 +79,24 @@ def read_full_export(path: Path) -> Iterator[ExportedTask]:
 
 def _id(value: Any) -> str:
     """Users, drafts and predictions are bare ids in some exports and objects in others."""
-    return cell_text(value.get("id") if isinstance(value, dict) else value)
+    return (
+        (cell_text(value.get("id")) or cell_text(value.get("email"))) if isinstance(value, dict) else cell_text(value)
+    )
 
 
 def _time(value: Any) -> str:
     try:
         moment = value if isinstance(value, datetime) else datetime.fromisoformat(value)
-    except (TypeError, ValueError):
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (TypeError, ValueError, OverflowError):
         return ""
-    return (moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)).isoformat(timespec="microseconds")
+    return moment.isoformat(timespec="microseconds")
 
 
 def _seconds(value: Any) -> float | None:
     try:
         seconds = float(value.replace(",", ".") if isinstance(value, str) else value)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return None
     return seconds if 0 <= seconds < float("inf") else None
 
@@ -121,25 +130,31 @@ def _annotation(raw: dict[str, Any]) -> Annotation:
     return annotation
 
 
-def read_flat_export(path: Path) -> Iterator[ExportedTask]:
-    """The tasks of a JSON_MIN or CSV export. These do not tell data from answers, so each column is both."""
-    table = open_table(path, expect=("annotation_id", "annotator", "lead_time", "assignment_id"))
-    rows = ({name.strip().lower(): cell for name, cell in row.items()} for _, row in table.rows())
+def read_flat_export(path: Path, controls: Collection[str] = ()) -> Iterator[ExportedTask]:
+    """The tasks of a JSON_MIN or CSV export. These do not tell data from answers, so each column is both.
+
+    A row is a submission if it has an `annotation_id`, or a value for one of the `controls`.
+    """
+    usual = ("id", "assignment_id", "annotation_id", "annotator", "lead_time", "created_at", "updated_at", *controls)
+    table = open_table(path, expect=usual)
+    spelling = {table.find(name): name for name in usual}
+    names = [spelling.get(column, column.strip().lower()) for column in table.columns]
+    rows = (dict(zip(names, cells, strict=True)) for _, cells in table.records())
     for (task_id, _), group in groupby(rows, key=lambda row: (cell_text(row.get("id")), row.get("assignment_id"))):
         task_rows = list(group)
-        annotations = [_flat_annotation(row) for row in task_rows if cell_text(row.get("annotation_id"))]
-        annotations.sort(key=lambda annotation: (annotation.created, annotation.id.zfill(12)))
+        answered = [row for row in task_rows if any(cell_text(row.get(name)) for name in ("annotation_id", *controls))]
+        annotations = sorted(map(_flat_annotation, answered), key=lambda annotation: annotation.age)
         yield ExportedTask(task_id, task_rows[0], annotations)
 
 
 def _flat_annotation(row: dict[str, Any]) -> Annotation:
     return Annotation(
-        id=cell_text(row["annotation_id"]),
+        id=cell_text(row.get("annotation_id")),
         account=_id(row.get("annotator")),
         values={name: flat_values(cell) for name, cell in row.items()},
         seconds=_seconds(row.get("lead_time")),
         created=_time(row.get("created_at")),
-        updated=_time(row.get("updated_at")),
+        updated=_time(row.get("updated_at")) or _time(row.get("created_at")),
     )
 
 

@@ -111,7 +111,10 @@ class Protocol:
 
     def known_answers(self, cells: Mapping[str, str], content: Content) -> Answers:
         """A check item's right answers, from a table's cells by question."""
-        return self.parse({name: [cell] for name, cell in cells.items()}, content)
+        spelling = {(q.name, str(choice).casefold()): choice for q in self.questions for choice in q.choices}
+        return self.parse(
+            {name: [spelling.get((name, cell.casefold()), cell)] for name, cell in cells.items()}, content
+        )
 
     def write_offline(self, tasks: Iterable[tuple[str, View]]) -> str:
         """A file of assignments, by id, for a protocol with an `offline_suffix`."""
@@ -128,7 +131,8 @@ def one_of(values: Values, control: str, allowed: Iterable[Any]) -> Any:
     if len(entered) != 1:
         raise InvalidAnswer(f"{control} has {len(entered) or 'no'} answers")
     for value in allowed:
-        if str(value) == str(entered[0]):
+        # A data frame with gaps writes the rating 3 as 3.0.
+        if str(entered[0]) == str(value) or (type(value) is int and str(entered[0]) == f"{value}.0"):
             return value
     raise InvalidAnswer(f"{str(entered[0])[:80]!r} was not offered for {control}")
 

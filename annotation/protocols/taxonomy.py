@@ -20,6 +20,7 @@ def read_taxonomy(path: Path | None = None) -> Taxonomy:
     path = path or _DEFAULT
     root: Taxonomy = {}
     open_classes: list[tuple[int, Taxonomy, int]] = []  # indent, members and depth
+    spelling: dict[tuple[int, str], str] = {}  # among one class's members, the first spelling of a name holds
     count = 0
     for number, line in enumerate(read_lines(path), 1):
         text = unicodedata.normalize("NFC", line).expandtabs(4).replace("\xa0", " ")
@@ -40,10 +41,12 @@ def read_taxonomy(path: Path | None = None) -> Taxonomy:
                 fix=f"Name one class on each line, and use {SEPARATOR} only between the steps of a path.",
             )
         for step in steps:
-            members = members.setdefault(next((known for known in members if known.lower() == step.lower()), step), {})
+            members = members.setdefault(spelling.setdefault((id(members), step.lower()), step), {})
         open_classes.append((indent, members, depth + len(steps)))
-    if empty := [group for group, classes in root.items() if not classes] or ([] if root else ["(none)"]):
-        fix = "Write each group's name at the margin, with its classes indented below it. Start a title with #."
+    fix = "Write each group's name at the margin, with its classes indented below it. Start a title with #."
+    if not root:
+        raise InputError("the file names no group", file=path, fix=fix)
+    if empty := [group for group, classes in root.items() if not classes]:
         raise InputError(f"the group {empty[0][:80]!r} has no classes", file=path, fix=fix)
     return root
 

@@ -55,6 +55,8 @@ def _from_table(workspace: Workspace, protocol: Protocol, path: str | Path) -> I
     synonyms = ("answer", "label", "sha256") if len(names) == 1 else ()
     columns = {name: table.require(name, *synonyms) for name in names}
     rows = [(number, cell_text(row[id_column]), row) for number, row in table.rows()]
+    if not rows:
+        raise InputError("the table has no rows", file=table.path, fix="Put an item on each row below the header.")
     wanted = {item_id for _, item_id, _ in rows}
     offered = {item.id: item for item in items_of(workspace, protocol.unit) if item.id in wanted}
     seen: dict[str, Answers] = {}

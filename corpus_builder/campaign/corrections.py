@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from annotation.errors import InputError
+from annotation.protocols.registry import protocol_class
 from corpus_builder.campaign.decisions import decisions
 from corpus_builder.campaign.intake import reconcile
 from corpus_builder.campaign.staffing import known_annotator
@@ -23,6 +24,7 @@ def flagged_answers(
     workspace: Workspace, task: str = "describe", *, items: Collection[str] = (), annotator: str | None = None
 ) -> list[Flagged]:
     """The answers with problems, or all the answers to the named `items`."""
+    protocol_class(task)  # refuses an unknown task
     name = known_annotator(workspace, annotator) if annotator else None
     found = [
         Flagged(

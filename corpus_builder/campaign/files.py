@@ -7,7 +7,6 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from annotation.errors import InputError
 from annotation.files.atomic import atomic_file, atomic_folder, write_text
@@ -47,7 +46,7 @@ def export_files(
 ) -> list[tuple[Packet, Path]]:
     """Write a folder for each packet with open work, and return them. An existing folder is never rewritten."""
     output = Path(output)
-    check_destination(output, image_base_url)
+    check_destination(workspace, output, image_base_url)
     base = f"{image_base_url.rstrip('/')}/" if image_base_url else _LOCAL_FILES
     with workspace.lock("export"), workspace.snapshot():
         folders = [(p, output / p.annotator / p.name) for p in packets(workspace, task) if p.open]
@@ -67,10 +66,16 @@ def export_files(
     return folders
 
 
-def check_destination(output: Path, image_base_url: str | None) -> None:
-    if output.exists() and not output.is_dir():
-        raise InputError("this is a file", file=output, fix="Name a folder with --output.")
-    if image_base_url and urlsplit(image_base_url).scheme not in ("http", "https"):
+def check_destination(workspace: Workspace, output: Path, image_base_url: str | None) -> None:
+    """Refuse what cannot work, before a batch is assigned."""
+    nearest = next(folder for folder in (output, *output.absolute().parents) if folder.exists())
+    if not nearest.is_dir():
+        raise InputError("this is a file", file=nearest, fix="Name a folder with --output.")
+    if not os.access(nearest, os.W_OK):
+        raise InputError("this folder cannot be written to", file=nearest, fix="Name another with --output.")
+    if output.resolve() == workspace.root:
+        raise InputError("this is the workspace itself", file=output, fix="Give the tasks a folder of their own.")
+    if image_base_url and not image_base_url.lower().startswith(("http://", "https://")):
         raise InputError(f"{image_base_url!r} is no address for images", fix="With --output, give --images https://...")
 
 

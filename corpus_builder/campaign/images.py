@@ -1,6 +1,6 @@
 """Adding pictures to classify and describe."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +17,8 @@ from corpus_builder.workspace import Workspace
 from corpus_builder.workspace.added_images import AddedImage, added_images, name_of, put_added_image, set_captions
 from corpus_builder.workspace.images import ImageRecord, add_image
 
+_WAVE = 500  # pictures a transaction, so that a killed run keeps its work
+
 
 @dataclass(frozen=True)
 class AddedImages:
@@ -26,6 +28,7 @@ class AddedImages:
     groups: dict[str, int]  # ready pictures in each
     failures: dict[str, str]  # the reason, by name
     captioned: int  # pictures that got captions in this run
+    to_retry: int  # wanted pictures whose download failed for a temporary reason
 
 
 def add_images(
@@ -57,16 +60,20 @@ def add_images(
         waiting = [picture for picture in offered if rows[picture.name].status in ("unsampled", "failed")]
         if per_group is not None:
             waiting.sort(key=lambda picture: draw(workspace, "add-images", picture.name))
-        while wave := _next_wave(waiting, rows, per_group):
-            rows.update(_store(workspace, wave, settings, progress))
-            tried = {picture.name for picture in wave}
-            waiting = [picture for picture in waiting if picture.name not in tried]
+        ready = Counter(image.group for image in rows.values() if image.status == "ready")
+        temporary: list[Offered] = []
+        progress.start("Storing pictures", len(waiting) if per_group is None else None)
+        for wave in _waves(waiting, ready, per_group):
+            for image in _store(workspace, wave, settings, temporary, progress):
+                rows[image.name] = image
+                ready[image.group] += image.status == "ready"
     mine = [rows[picture.name] for picture in offered]
     return AddedImages(
         dict(Counter(image.status for image in mine)),
         dict(sorted(Counter(image.group for image in mine if image.group and image.status == "ready").items())),
         {image.name: image.reason or "" for image in mine if image.status == "failed"},
         len(texts),
+        sum(per_group is None or ready[picture.group] < per_group for picture in temporary),
     )
 
 
@@ -98,14 +105,21 @@ def _row(picture: Offered, status: str, reason: str | None = None, sha256: str |
     return AddedImage(picture.name, picture.group, sha256, status, reason, picture.url, picture.licence, picture.author)
 
 
-def _next_wave(waiting: list[Offered], rows: dict[str, AddedImage], per_group: int | None) -> list[Offered]:
-    taken = Counter(image.group for image in rows.values() if image.status == "ready")
-    wave = []
-    for picture in waiting:
-        taken[picture.group] += 1
-        if per_group is None or taken[picture.group] <= per_group:
-            wave.append(picture)
-    return wave
+def _waves(waiting: list[Offered], ready: Counter[str | None], per_group: int | None) -> Iterator[list[Offered]]:
+    """The pictures to try, until each group has enough. The caller keeps `ready` up to date."""
+    queues: dict[str | None, deque[tuple[int, Offered]]] = defaultdict(deque)
+    for place, picture in enumerate(waiting):
+        queues[picture.group].append((place, picture))
+    while queues:
+        wanted = []
+        for group, queue in list(queues.items()):
+            room = len(queue) if per_group is None else min(per_group - ready[group], len(queue))
+            wanted += [queue.popleft() for _ in range(room)]
+            if room <= 0:
+                del queues[group]
+        wanted.sort()
+        for start in range(0, len(wanted), _WAVE):
+            yield [picture for _, picture in wanted[start : start + _WAVE]]
 
 
 def _read_file(path: Path, settings: CrawlSettings) -> tuple[bytes | None, str | None]:
@@ -113,9 +127,13 @@ def _read_file(path: Path, settings: CrawlSettings) -> tuple[bytes | None, str |
         return (None, "too_large") if path.stat().st_size > settings.max_bytes else (path.read_bytes(), None)
     except OSError as error:
         return None, "file_missing" if isinstance(error, FileNotFoundError) else "file_unreadable"
+    except ValueError:  # a NUL, which no file's name has
+        return None, "file_missing"
 
 
-def _contents(wave: list[Offered], settings: CrawlSettings) -> Iterator[tuple[Offered, bytes | None, str | None]]:
+def _contents(
+    wave: list[Offered], settings: CrawlSettings, temporary: list[Offered]
+) -> Iterator[tuple[Offered, bytes | None, str | None]]:
     remote = defaultdict(list)
     for picture in wave:
         if picture.file:
@@ -123,16 +141,17 @@ def _contents(wave: list[Offered], settings: CrawlSettings) -> Iterator[tuple[Of
         else:
             remote[picture.url or ""].append(picture)
     for fetched in fetch_all(remote, settings) if remote else ():
+        temporary += remote[fetched.url] if fetched.temporary else []
         for picture in remote[fetched.url]:
             yield picture, fetched.content, fetched.reason
 
 
 def _store(
-    workspace: Workspace, wave: list[Offered], settings: CrawlSettings, progress: Progress
-) -> Iterator[tuple[str, AddedImage]]:
-    progress.start("Storing pictures", len(wave))
+    workspace: Workspace, wave: list[Offered], settings: CrawlSettings, temporary: list[Offered], progress: Progress
+) -> list[AddedImage]:
+    """Store pictures and return their rows. Those that may succeed later are added to `temporary`."""
     stored: dict[str, AddedImage] = {}
-    for picture, content, reason in _contents(wave, settings):
+    for picture, content, reason in _contents(wave, settings, temporary):
         stored[picture.name] = _row(picture, "failed", reason)
         try:
             if content is not None:
@@ -150,4 +169,4 @@ def _store(
             if row.sha256 and (twin := name_of(workspace, row.sha256)):
                 stored[picture.name] = row._replace(status="duplicate", reason=f"the same bytes as {twin}")
             put_added_image(workspace, stored[picture.name])
-    yield from stored.items()
+    return list(stored.values())

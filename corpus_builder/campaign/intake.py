@@ -1,7 +1,7 @@
 """Keeping a task's items in step with their sources."""
 
 import heapq
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from annotation.protocols import Protocol
@@ -19,12 +19,22 @@ def draw(workspace: Workspace, purpose: str, item_id: str) -> str:
     return text_id(str(workspace.settings.seed), purpose, item_id)
 
 
+def _new_items(workspace: Workspace, task: str, unit: str) -> Iterator[Item]:
+    return (item for item in items_of(workspace, unit) if not items.has_item(workspace, task, item.id))
+
+
+def has_new_items(workspace: Workspace, protocol: type[Protocol]) -> bool:
+    """Whether an export without a limit would take up more items."""
+    task = protocol.name
+    sample = task_settings(workspace, task).sample or protocol.sample
+    room = not sample or items.count_items(workspace, task, "vote") < sample
+    return room and any(_new_items(workspace, task, protocol.unit))
+
+
 def take_up(workspace: Workspace, protocol: Protocol, purpose: str, limit: int | None) -> None:
     """Add new items to a task, until it has `limit` or its sample for this purpose."""
     task = protocol.name
-    new: Iterable[Item] = (
-        item for item in items_of(workspace, protocol.unit) if not items.has_item(workspace, task, item.id)
-    )
+    new: Iterable[Item] = _new_items(workspace, task, protocol.unit)
     sample = (task_settings(workspace, task).sample or protocol.sample) if purpose == "vote" else None
     if bounds := [bound for bound in (limit, sample) if bound is not None]:
         room = max(min(bounds) - items.count_items(workspace, task, purpose), 0)

@@ -38,6 +38,8 @@ def add_pairs(
         source.require(*_FIRST, chosen=a_column, flag="--a-column"),
         source.require(*_SECOND, chosen=b_column, flag="--b-column"),
     )
+    if columns[0] == columns[1]:
+        raise InputError(f"{columns[0]!r} cannot hold both sentences", file=source.path, fix="Name two columns.")
     for note in source.notes:
         progress.note(note)
     counts: Counter[str | None] = Counter()

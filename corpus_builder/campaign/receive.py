@@ -6,7 +6,7 @@ import pickle
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -17,9 +17,10 @@ from annotation.files.tables import cell_text
 from annotation.files.text import open_bytes
 from annotation.labelstudio.exports import Annotation, ExportedTask, is_full_export, read_flat_export, read_full_export
 from annotation.protocols.roles import ORIGINS
-from corpus_builder.campaign.accounts import AccountEvidence
+from corpus_builder.campaign.accounts import AccountEvidence, Owner, owners_by_file, shared_accounts
 from corpus_builder.campaign.intake import reconcile
 from corpus_builder.campaign.recording import ImportResult, Recorder, SetAside
+from corpus_builder.campaign.staffing import spell_names
 from corpus_builder.campaign.tasks import batch_protocols, load_protocol, started_tasks
 from corpus_builder.progress import SILENT, Progress
 from corpus_builder.workspace import Workspace, people
@@ -35,7 +36,9 @@ class _Staged:
 
     path: Path
     verified: bool
-    evidence: AccountEvidence
+    evidence: AccountEvidence = field(default_factory=AccountEvidence)
+    # By assignment: the answers to later copies of its task, as when tasks.json was loaded into a project twice.
+    copies: dict[str, list[Annotation]] = field(default_factory=dict)
     chunks: int = 0
     tasks: int = 0
     ours: int = 0
@@ -45,7 +48,7 @@ def import_answers(
     workspace: Workspace,
     files: Iterable[str | Path] | str | Path,
     *,
-    accounts: Mapping[str, str] | None = None,
+    accounts: Mapping[str, str | int] | None = None,
     origin: str = "human",
     accept_unverified: bool = False,
     progress: Progress = SILENT,
@@ -57,10 +60,17 @@ def import_answers(
     if origin not in ORIGINS:
         raise InputError(f"there is no origin {origin!r}", fix=suggest(origin, ORIGINS))
     paths = [Path(files)] if isinstance(files, str | Path) else [Path(file) for file in files]
+    given = accounts or {}
+    stated = dict(zip(spell_names(workspace, list(given)), map(cell_text, given.values()), strict=True))
     result = ImportResult()
     with tempfile.TemporaryFile(dir=workspace.root) as spool:
         progress.start("Reading answers")
-        staged = [_stage(workspace, path, spool, accept_unverified, progress) for path in _expand(paths)]
+        staged = []
+        for path in _expand(paths):
+            try:
+                staged.append(_stage(workspace, path, spool, accept_unverified, progress))
+            except RecursionError:
+                raise InputError("a task is nested too deeply", file=path, fix="Export the project again.") from None
         for file in staged:
             if file.tasks and not file.ours and accounts is None:
                 raise InputError(
@@ -69,18 +79,23 @@ def import_answers(
                     fix="Check -w. To score any Label Studio export, use `agreement report FILE`.",
                 )
         spool.seek(0)
-        usual, everyone = usual_accounts(workspace), list(people.annotators(workspace))
+        evidence = [file.evidence for file in staged]
+        owners = owners_by_file(evidence, stated, usual_accounts(workspace), list(people.annotators(workspace)))
         progress.start("Recording answers", sum(file.tasks for file in staged))
-        for file in staged:
+        for file, own in zip(staged, owners, strict=True):
             _keep_raw(workspace, file.path)
-            owners = file.evidence.owners(accounts or {}, usual, everyone)
             for _ in range(file.chunks):
                 chunk = pickle.load(spool)  # our own nameless file, written just above
-                _record(workspace, chunk, owners, origin, file.verified, result)
+                _record(workspace, chunk, file, own, origin, result)
                 progress.advance(len(chunk))
     result.retired = reconcile(workspace)
     if not all(file.verified for file in staged):
         result.notes.append("JSON_MIN and CSV hide skips and overwrites, so their answers are marked unverified.")
+    for account, names in shared_accounts(owners).items() if result.new and origin == "human" else ():
+        result.notes.append(
+            f"{', '.join(names)} all answered as account {account}. That is right if each has a server of their own. "
+            "If they share one, import again with --account NAME=ID for each."
+        )
     return result
 
 
@@ -98,32 +113,40 @@ def _expand(paths: list[Path]) -> Iterator[Path]:
 
 def _read(workspace: Workspace, path: Path, accept_unverified: bool) -> tuple[Iterator[ExportedTask], bool]:
     suffixes = [suffix.lower() for suffix in path.suffixes]
-    for task in started_tasks(workspace):
-        protocol = load_protocol(workspace, task)
+    protocols = [load_protocol(workspace, task) for task in started_tasks(workspace)]
+    for protocol in protocols:
         if protocol.offline_suffix in suffixes:
             answers = protocol.read_offline(path)
             return (ExportedTask("", {"assignment_id": key}, [Annotation(values=dict(v))]) for key, v in answers), True
     if is_full_export(path):
         return read_full_export(path), True
+    if not path.stat().st_size:
+        raise InputError("the file is empty", file=path, fix="Export the project again.")
     if not accept_unverified:
         raise InputError(
             "this is not a full JSON export, and JSON_MIN and CSV hide skips and overwritten answers",
             file=path,
             fix="Export the project as JSON, or take the risk with --accept-unverified.",
         )
-    return read_flat_export(path), False
+    return read_flat_export(path, [question.name for each in protocols for question in each.questions]), False
 
 
 def _stage(workspace: Workspace, path: Path, spool: IO[bytes], accept_unverified: bool, progress: Progress) -> _Staged:
     tasks, verified = _read(workspace, path, accept_unverified)
-    staged = _Staged(path, verified, AccountEvidence())
+    staged = _Staged(path, verified)
+    answered: set[str] = set()
     while chunk := list(islice(tasks, _CHUNK)):
         for task in chunk:
             task.data = {key: cell_text(task.data.get(key)) for key in ("assignment_id", "origin")}
-            if assignment := find_assignment(workspace, task.data["assignment_id"]):
+            if assignment := find_assignment(workspace, key := task.data["assignment_id"]):
                 staged.ours += 1
                 for annotation in task.annotations:
                     staged.evidence.add(assignment.annotator, annotation)
+                if key in answered:
+                    staged.copies.setdefault(key, []).extend(task.annotations)
+                    task.annotations, task.drafts = [], []
+                elif task.annotations:
+                    answered.add(key)
         pickle.dump(chunk, spool)
         staged.chunks += 1
         staged.tasks += len(chunk)
@@ -144,9 +167,9 @@ def _keep_raw(workspace: Workspace, path: Path) -> None:
 def _record(
     workspace: Workspace,
     tasks: list[ExportedTask],
-    owners: Mapping[str, str | None],
+    file: _Staged,
+    owners: Mapping[str, Owner],
     origin: str,
-    verified: bool,
     result: ImportResult,
 ) -> None:
     with workspace.transaction():
@@ -158,12 +181,14 @@ def _record(
             if assignment is None:
                 result.put_aside(SetAside("", "", "", "unknown", f"task {task.id} is not from this workspace"))
                 continue
+            if task.annotations and (copies := file.copies.get(assignment.assignment_id)):
+                task.annotations = sorted([*task.annotations, *copies], key=lambda annotation: annotation.age)
             Recorder(
                 workspace,
                 assignment,
                 protocols[assignment.task, assignment.batch],
                 result,
-                owner=owners.get(assignment.annotator),
+                owner=owners.get(assignment.annotator, Owner()),
                 origin=task.data["origin"] if task.data["origin"] in ("simulated", "model") else origin,
-                verified=verified,
+                verified=file.verified,
             ).record(task)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from annotation.labelstudio.exports import Annotation, ExportedTask
 from annotation.protocols import InvalidAnswer, Protocol
+from corpus_builder.campaign.accounts import Owner
 from corpus_builder.language import text_id
 from corpus_builder.workspace import Workspace, assignments, judgements, withdrawals
 from corpus_builder.workspace.assignments import Assignment
@@ -13,6 +14,8 @@ from corpus_builder.workspace.items import dump
 from corpus_builder.workspace.judgements import Judgement
 
 UNVERIFIED = "unverified"
+_HIDDEN = ("overwritten", "prediction")  # faults that JSON_MIN and CSV show as sound answers
+_UNKNOWN = "not known"
 _MOST_LISTED = 1000
 
 
@@ -49,6 +52,19 @@ class ImportResult:
         return counts + (f"; not counted: {aside}." if aside else ".")
 
 
+def _same_submission(first: Annotation, other: Annotation) -> bool:
+    """Whether two entries are one answer, or two versions of it, as when exports were joined."""
+    return first == other or (bool(first.id) and first.age == other.age and first.updated != other.updated)
+
+
+def _made_as(row: Judgement, annotation: Annotation) -> bool:
+    return (row.annotation, row.account) == (annotation.id, annotation.account)
+
+
+def _same_version(row: Judgement, annotation: Annotation) -> bool:
+    return bool(annotation.id) and (row.annotation, row.time or "") == (annotation.id, annotation.updated)
+
+
 class Recorder:
     """Records the submissions to one assignment, inside the caller's transaction."""
 
@@ -59,7 +75,7 @@ class Recorder:
         protocol: Protocol,
         result: ImportResult,
         *,
-        owner: str | None,
+        owner: Owner,
         origin: str,
         verified: bool,
     ) -> None:
@@ -69,25 +85,21 @@ class Recorder:
         self._history = judgements.of_assignment(workspace, assignment.assignment_id)
 
     def record(self, task: ExportedTask) -> None:
-        """The owner's first valid answer counts. What was imported earlier is never lost to anything but an edit."""
-        current = self._current()
-        first = next((each for each in task.annotations if current and each.id == current[0].annotation), None)
+        """The owner's first valid answer counts. What was imported earlier yields only to an edit or to proof."""
+        counted = {row.annotation for row in self._current()}
+        verdicts = [(annotation, *self._judge(annotation)) for annotation in task.annotations]
+        again = [(bool(fault), annotation) for annotation, fault, _, _ in verdicts if annotation.id in counted]
+        first = min(again, key=lambda each: each[0])[1] if again else None
         faults = []
-        for annotation in task.annotations:
-            fault, detail = self._examine(annotation)
-            if not fault:
-                try:
-                    answers = self._protocol.parse(annotation.values, self._view)
-                except InvalidAnswer as error:
-                    fault, detail = "invalid", str(error)
-            if not fault and first not in (None, annotation):
+        for annotation, fault, detail, answers in verdicts:
+            if not fault and first and not _same_submission(first, annotation):
                 fault, detail = "double", "a second answer to the same task; the first one counts"
             if fault:
                 faults.append(fault)
                 self._set_aside(annotation, fault, detail)
             else:
                 first = annotation
-                self._accept(annotation, {question: dump(answer) for question, answer in answers.items()})
+                self._accept(annotation, answers)
         for kind, ids in (("draft", [] if task.annotations else task.drafts), ("prediction", task.predictions)):
             for number in ids:
                 self._set_aside(Annotation(id=number), kind, f"a {kind} is not a submitted answer")
@@ -99,25 +111,53 @@ class Recorder:
     def _current(self) -> list[Judgement]:
         return [row for row in self._history if row.state == "current"]
 
+    def _judge(self, annotation: Annotation) -> tuple[str, str, dict[str, str]]:
+        """Why a submission does not count, with the detail; or else its answers."""
+        fault, detail = self._examine(annotation)
+        if fault:
+            self._retract(annotation, fault)
+            return fault, detail, {}
+        try:
+            answers = self._protocol.parse(annotation.values, self._view)
+        except InvalidAnswer as error:
+            return "invalid", str(error), {}
+        return "", "", {question: dump(answer) for question, answer in answers.items()}
+
     def _examine(self, annotation: Annotation) -> tuple[str, str]:
-        if annotation.account and annotation.account != self._owner:
-            whose = f"the annotator's is {self._owner}" if self._owner else "state the annotator's with --account"
-            return "foreign", f"made by account {annotation.account}; {whose}"
+        if annotation.account and annotation.account != self._owner.account:
+            return (
+                "foreign",
+                f"made by account {annotation.account}; the annotator's is {self._owner.account or _UNKNOWN}",
+            )
         if annotation.overwritten:
-            self._distrust_unverified(annotation)
             return "overwritten", f"changed by account {annotation.updated_by}"
+        for row in self._history:
+            if not row.question and self._still_holds(row, annotation):
+                return row.state, row.reason or ""
         for image, reason in self._protocol.flags(annotation.values, self._view):
             self._result.flags += withdrawals.add_flag(self._workspace, image, self._assignment.annotator, reason)
         if annotation.skipped:
             return "skipped", "skipped by the annotator"
         return ("prediction", "a model's preselected answer") if annotation.from_prediction else ("", "")
 
-    def _distrust_unverified(self, annotation: Annotation) -> None:
-        """A full export shows that an answer taken on trust was somebody else's. The one before it counts again."""
-        hidden = [row for row in self._current() if row.reason == UNVERIFIED and row.time == annotation.updated]
-        if hidden:
-            last = max((row.revision for row in self._history if row.state == "superseded"), default=0)
-            self._put([row._replace(state="overwritten") for row in hidden])
+    def _still_holds(self, row: Judgement, annotation: Annotation) -> bool:
+        """Whether a better informed import has found a fault in this submission, which this file cannot show."""
+        if row.state == "foreign":
+            return _made_as(row, annotation) and not self._owner.certain and not str(row.reason).endswith(_UNKNOWN)
+        return row.state in _HIDDEN and self._reason == UNVERIFIED and _same_version(row, annotation)
+
+    def _retract(self, annotation: Annotation, fault: str) -> None:
+        """An answer that was taken on trust proves not to be the annotator's. The one before it counts again."""
+        if fault == "foreign":
+            wrong = [row for row in self._history if self._owner.certain and _made_as(row, annotation)]
+        else:
+            trusted = [row for row in self._history if fault in _HIDDEN and row.reason == UNVERIFIED]
+            wrong = [row for row in trusted if _same_version(row, annotation)]
+        wrong = [row for row in wrong if row.state in ("current", "superseded")]
+        self._put([row._replace(state=fault) for row in wrong])
+        if wrong and not self._current():
+            earlier = [(row.time or "", row.revision) for row in self._history if row.state == "superseded"]
+            _, last = max(earlier, default=("", 0))
             self._put([row._replace(state="current") for row in self._history if row.revision == last])
 
     def _accept(self, annotation: Annotation, answers: dict[str, str]) -> None:
@@ -128,7 +168,7 @@ class Recorder:
             self._result.unchanged += 1
             if not older:
                 self._refresh(current, annotation)
-        elif any(row.fingerprint == fingerprint and row.question for row in self._history):
+        elif any(row.fingerprint == fingerprint and row.state != "foreign" for row in self._history):
             self._result.unchanged += 1
         elif older:
             self._add(annotation, answers, "superseded", self._reason, fingerprint)
@@ -156,7 +196,7 @@ class Recorder:
 
     def _set_aside(self, annotation: Annotation, fault: str, detail: str) -> None:
         entered = dump({name: values for name, values in annotation.values.items() if self._is_asked(name)})
-        fingerprint = text_id(fault, annotation.id, entered)
+        fingerprint = text_id(fault, annotation.id, entered, detail if fault == "foreign" else "")
         if all(row.fingerprint != fingerprint for row in self._history):
             self._add(annotation, {"": entered}, fault, detail, fingerprint)
             where = self._assignment

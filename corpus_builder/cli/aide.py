@@ -34,9 +34,9 @@ def add_images(
 ) -> None:
     """Add pictures to classify and describe."""
     from corpus_builder.campaign import images
-    from corpus_builder.workspace import Workspace
+    from corpus_builder.workspace.folder import started
 
-    with Workspace(workspace, create=True) as opened, progress_bars() as progress:
+    with started(workspace) as opened, progress_bars() as progress:
         added = images.add_images(
             opened,
             source,
@@ -51,8 +51,13 @@ def add_images(
         say(f"{added.captioned:,} of them have captions.")
     for name, reason in islice(added.failures.items(), 10):
         warn(f"Warning: {name}: {reason}")
+    if len(added.failures) > 10:
+        warn("`corpus-builder table images` lists all the failures.")
+    if added.to_retry:
+        raise UnfinishedError(f"{added.to_retry:,} downloads failed for now. Run the same command again later.")
     if added.failures and not added.statuses.get("ready"):
-        raise UnfinishedError("no picture could be added. In a table, a relative path counts from the table's folder.")
+        fix = "In a table, a relative path counts from the table's folder."
+        raise InputError("no picture could be added", file=source, fix=fix)
     next_step(f"corpus-builder export-labelstudio -w {quoted(workspace)} --task classify --annotators A,B")
 
 

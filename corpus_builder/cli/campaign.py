@@ -8,6 +8,7 @@ import typer
 from annotation.errors import InputError
 from corpus_builder.cli.common import (
     HERE,
+    MOST,
     WorkspaceOption,
     new_app,
     next_step,
@@ -21,6 +22,7 @@ from corpus_builder.cli.common import (
 if TYPE_CHECKING:
     from corpus_builder.campaign.assign import Handout, Round
     from corpus_builder.campaign.recording import ImportResult
+    from corpus_builder.workspace import Workspace
 
 app = new_app()
 
@@ -47,7 +49,7 @@ def export_labelstudio(
         str | None, typer.Option(help="How pictures reach the server: auto, upload, or the URL of their folder.")
     ] = None,
     limit: Annotated[
-        int | None, typer.Option(min=1, help="Stop at this many items in all, earlier batches included.")
+        int | None, typer.Option(min=1, max=MOST, help="Stop at this many items in all, earlier batches included.")
     ] = None,
     training: Annotated[
         bool, typer.Option("--training", help="The same --limit items for all; never counted.")
@@ -71,7 +73,7 @@ def export_labelstudio(
     names = [name for listed in annotators or [] for name in listed.split(",") if name.strip()]
     with Workspace(workspace) as opened, progress_bars() as progress:
         if output:
-            check_destination(output, images)
+            check_destination(opened, output, images)
         elif url or studio.remembered_url(opened):
             studio.check_server(opened, url=url)
         else:
@@ -81,13 +83,16 @@ def export_labelstudio(
             )
         _show_handout(assign(opened, task, names, limit=limit, role=chosen[0] if chosen else "vote"))
         if output:
-            for packet, folder in export_files(opened, task, output, image_base_url=images, progress=progress):
+            folders = export_files(opened, task, output, image_base_url=images, progress=progress)
+            for packet, folder in folders:
                 say(f"  {folder}  ({packet.open:,} open)")
+            if not folders:
+                return next_step(f"corpus-builder status -w {quoted(workspace)}")
             step = f"load each folder into Label Studio as {output / 'README.txt'} explains, then "
         else:
             show_sent(studio.send(opened, task=task, url=url, images=images, progress=progress))
             step = "send each person their link, then "
-    next_step(f"{step}corpus-builder import-labelstudio -w {quoted(workspace)}{' FILE...' if output else ''}")
+    return next_step(f"{step}corpus-builder import-labelstudio -w {quoted(workspace)}{' FILE...' if output else ''}")
 
 
 def _show_handout(handout: "Handout") -> None:
@@ -133,7 +138,7 @@ def import_labelstudio(
             stated = [pair.rpartition("=") for pair in account or []]
             if not all(name and number for name, _, number in stated):
                 raise InputError("--account needs a name and a user id", fix="Write it as --account ann1=7.")
-            accounts = {known_annotator(opened, name): number for name, _, number in stated} or None
+            accounts = {known_annotator(opened, name): number.strip() for name, _, number in stated} or None
             result = import_answers(
                 opened, files, accounts=accounts, origin=origin, accept_unverified=accept_unverified, progress=progress
             )
@@ -143,11 +148,27 @@ def import_labelstudio(
             result, lost = fetched.result, fetched.deleted
         else:
             raise InputError("there is nothing to import from", fix="Name the exported files, or give --url URL.")
-    _show_import(result)
-    if result.vacated or result.retired or result.flags or lost:
-        next_step(f"corpus-builder export-labelstudio -w {quoted(workspace)} hands the freed work out again")
+        _show_import(result)
+        if files and result.set_aside["foreign"]:
+            say("If an annotator's account was misjudged, import again with --account NAME=ID.")
+        if lost:
+            next_step(f"corpus-builder export-labelstudio -w {quoted(workspace)} --task TASK sends the lost work again")
+        elif result.vacated or result.retired or result.flags:
+            export_next(opened, workspace)
+        elif result.new or result.edited or result.unchanged:
+            next_step(f"agreement report -w {quoted(workspace)}")
+        else:
+            next_step(f"corpus-builder status -w {quoted(workspace)}")
+
+
+def export_next(opened: "Workspace", workspace: Path) -> None:
+    """Name the export that hands out what is owed, if anything is."""
+    from corpus_builder.campaign.owed import short_task
+
+    if task := short_task(opened):
+        next_step(f"corpus-builder export-labelstudio -w {quoted(workspace)} --task {task} hands out the freed work")
     else:
-        next_step(f"agreement report -w {quoted(workspace)}")
+        next_step(f"corpus-builder status -w {quoted(workspace)}")
 
 
 def _show_import(result: "ImportResult") -> None:
@@ -174,9 +195,9 @@ def add_pairs(
 ) -> None:
     """Add sentence pairs for the relatedness and entailment tasks."""
     from corpus_builder.campaign import pairs
-    from corpus_builder.workspace import Workspace
+    from corpus_builder.workspace.folder import started
 
-    with Workspace(workspace, create=True) as opened, progress_bars() as progress:
+    with started(workspace) as opened, progress_bars() as progress:
         added = pairs.add_pairs(opened, table, a_column=a_column, b_column=b_column, limit=limit, progress=progress)
     say(f"{added.added:,} pairs added, {added.duplicates:,} repeats, {added.already_there:,} rows already there.")
     next_step(f"corpus-builder export-labelstudio -w {quoted(workspace)} --task relatedness --annotators A,B,C,D,E,F")

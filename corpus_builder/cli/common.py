@@ -21,6 +21,7 @@ from corpus_builder.progress import Progress
 WorkspaceOption = Annotated[Path, typer.Option("--workspace", "-w", help="The workspace folder.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
 HERE = Path()
+MOST = 10**9  # bounds the counts that options take
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -100,6 +101,8 @@ def run_app(app: typer.Typer) -> None:
         _fail(f"interrupted. {again}", 1)
     except ToolkitError as error:
         _fail(str(error), error.exit_code)
+    except UnicodeEncodeError as error:  # the system hands over undecodable arguments and file names as surrogates
+        _fail(f"{error.object[:200]!a} is not valid Unicode. Retype or rename it, in a UTF-8 terminal.", 2)
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         if error.errno in (errno.ENOSPC, errno.EDQUOT):

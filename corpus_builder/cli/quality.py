@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from annotation.errors import InputError
-from corpus_builder.cli.campaign import TaskOption
+from corpus_builder.cli.campaign import TaskOption, export_next
 from corpus_builder.cli.common import HERE, WorkspaceOption, new_app, next_step, quoted, say
 
 app = new_app()
@@ -14,8 +14,8 @@ app = new_app()
 UndoOption = Annotated[bool, typer.Option("--undo", help="Take this step back.")]
 
 
-def _export_next(workspace: Path, purpose: str, task: str | None = None) -> None:
-    next_step(f"corpus-builder export-labelstudio -w {quoted(workspace)}{f' --task {task}' if task else ''} {purpose}")
+def _export_next(workspace: Path, purpose: str, task: str) -> None:
+    next_step(f"corpus-builder export-labelstudio -w {quoted(workspace)} --task {task} {purpose}")
 
 
 @app.command("add-checks")
@@ -49,8 +49,8 @@ def void(
 
     with Workspace(workspace) as opened:
         changed = interventions.void(opened, reason=reason, task=task, batch=batch, annotator=annotator, undo=undo)
-    say(f"{changed:,} assignments {'count again' if undo else 'are void; their answers stay in the history'}.")
-    _export_next(workspace, "hands out what is owed", task)
+        say(f"{changed:,} assignments {'count again' if undo else 'are void; their answers stay in the history'}.")
+        export_next(opened, workspace)
 
 
 @app.command("hand-over")
@@ -65,8 +65,8 @@ def hand_over(
 
     with Workspace(workspace) as opened:
         freed = interventions.hand_over(opened, annotator, undo=undo)
-    say(f"{annotator} can be given work again." if undo else f"{annotator} has left, with {freed:,} tasks open.")
-    _export_next(workspace, "hands out what is owed")
+        say(f"{annotator} can be given work again." if undo else f"{annotator} has left, with {freed:,} tasks open.")
+        export_next(opened, workspace)
 
 
 @app.command()
@@ -82,8 +82,8 @@ def withdraw(
 
     with Workspace(workspace) as opened:
         sha256 = interventions.withdraw_image(opened, image, reason=reason, undo=undo)
-    say(f"{sha256} is {'in use again' if undo else 'withdrawn'}.")
-    _export_next(workspace, "hands out what is owed")
+        say(f"{sha256} is {'in use again' if undo else 'withdrawn'}.")
+        export_next(opened, workspace)
 
 
 @app.command()
@@ -106,7 +106,7 @@ def flagged(
         answers = corrections.flagged_answers(opened, task, items=set(items or ()), annotator=annotator)
         for answer in answers:
             say(f"{answer.item_id}  {answer.annotator}  [{', '.join(answer.problems)}]  {answer.answer}")
-        if send_back:
+        if send_back and answers:
             retired = corrections.send_back(opened, answers, note=note)
             say(f"{len(answers):,} answers are sent back, and {retired:,} items built on them are reopened.")
             return _export_next(workspace, "returns them to their authors", task)

@@ -8,6 +8,7 @@ import typer
 
 from corpus_builder.cli.common import (
     HERE,
+    MOST,
     JsonOption,
     WorkspaceOption,
     new_app,
@@ -21,6 +22,7 @@ from corpus_builder.cli.common import (
 if TYPE_CHECKING:
     from corpus_builder.campaign.projection import Projection
     from corpus_builder.campaign.status import Status, TaskStatus
+    from corpus_builder.workspace import Workspace
 
 app = new_app()
 
@@ -33,9 +35,9 @@ def init(
     language: Annotated[str | None, typer.Option(help="The text's ISO 639 code, such as en, pl or de.")] = None,
 ) -> None:
     """Make a workspace, to edit its settings before the work begins."""
-    from corpus_builder.workspace import Workspace
+    from corpus_builder.workspace.folder import started
 
-    with Workspace(workspace, create=True) as opened:
+    with started(workspace) as opened:
         if language:
             opened.configure({"language": language.lower()})
         say(f"The settings are in {workspace / 'corpus.toml'}.")
@@ -45,7 +47,9 @@ def init(
 @app.command()
 def status(
     workspace: WorkspaceOption = HERE,
-    target: Annotated[int | None, typer.Option(min=1, help="Project what this many samples would take.")] = None,
+    target: Annotated[
+        int | None, typer.Option(min=1, max=MOST, help="Project what this many samples would take.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show the funnel, and each annotator's progress."""
@@ -54,11 +58,12 @@ def status(
 
     with Workspace(workspace) as opened:
         state = library.status(opened, target=target)
+        advice = _advice(opened, state)
     if as_json:
         say_json(asdict(state))
     else:
         show_status(state)
-    next_step(_advice(state).format(w=f"-w {quoted(workspace)}"), as_json=as_json)
+    next_step(advice.format(w=f"-w {quoted(workspace)}"), as_json=as_json)
 
 
 def show_status(state: "Status") -> None:
@@ -111,7 +116,9 @@ def _show_projection(plan: "Projection") -> None:
     say_table(None, [*needs, ("GB of images", f"{plan.disk_bytes / 1e9:,.2f}")])
 
 
-def _advice(state: "Status") -> str:
+def _advice(opened: "Workspace", state: "Status") -> str:
+    from corpus_builder.campaign.owed import task_with_new_items
+
     sentences = state.funnel.sentences
     for task in state.tasks:
         if task.to_hand_out:
@@ -124,12 +131,12 @@ def _advice(state: "Status") -> str:
         return "corpus-builder import-labelstudio {w}, once people have answered"
     if sentences.get("pending") or sentences.get("retry"):
         return "corpus-builder crawl {w}"
+    finish = "agreement report {w}, then corpus-builder release {w} --output DIR"
+    if name := task_with_new_items(opened):
+        export = f"corpus-builder export-labelstudio {{w}} --task {name} --annotators A,B,..."
+        return f"{export} hands out the items that wait. To stop here: {finish}" if state.tasks else export
     if state.tasks:
-        return "agreement report {w}, then corpus-builder release {w} --output DIR"
-    waiting = {"best-match": sentences.get("ready"), "relatedness": state.pairs, "classify": state.image_stages}
-    task_name = next((name for name, items in waiting.items() if items), None)
-    if task_name:
-        return f"corpus-builder export-labelstudio {{w}} --task {task_name} --annotators A,B,..."
+        return finish
     return "corpus-builder crawl SOURCE {w}, or add-pairs, or add-images"
 
 

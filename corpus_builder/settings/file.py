@@ -24,11 +24,11 @@ def read_settings(path: Path) -> Settings:
 def _parse(text: str, path: Path) -> Settings:
     try:
         settings = Settings.model_validate(tomllib.loads(text))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        fix = "Text needs quotes, and a Windows path single quotes: 'C:\\data'."
-        raise InputError(f"not valid TOML ({error})", file=path, fix=fix) from None
     except ValidationError as error:
         raise explain(error, path) from None
+    except (ValueError, RecursionError) as error:
+        fix = "Text needs quotes, and a Windows path single quotes: 'C:\\data'."
+        raise InputError(f"not valid TOML ({error})", file=path, fix=fix) from None
     for task in sorted(settings.tasks.keys() - BUILT_IN.keys()):
         if task not in (known := plugin_names(GROUP, BUILT_IN)):
             raise InputError(f"[tasks.{task}] names no task that is installed", file=path, fix=suggest(task, known))

@@ -13,7 +13,7 @@ from annotation.files.tables import cell_text, open_table, table_format
 from annotation.files.text import read_lines
 from corpus_builder.language import nfc
 
-_TOKEN_LINE = re.compile(r'\s*"?([^\t]+?)#(\d+)"?(?:\t|[,;]| +)(.*)')
+_TOKEN_LINE = re.compile(r'\s*"?([^\t]+?)#(\d{1,9})"?(?:\t|[,;]| +)(.*)')
 _IMAGE_COLUMNS = ("image", "file", "file_name", "image_name", "path", "image_id", "name", "id")
 _CAPTION_COLUMNS = ("caption", "comment", "description", "sentence", "text")
 

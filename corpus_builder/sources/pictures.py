@@ -49,6 +49,8 @@ def _folder(root: Path) -> Iterator[tuple[str, Offered]]:
         for name in sorted(files):
             if name.lower().endswith(SUFFIXES) and not name.startswith("."):
                 relative = Path(folder, name).relative_to(root)
+                if any("\ud800" <= character <= "\udfff" for character in str(relative)):
+                    raise InputError("this name is not valid Unicode", file=root / relative, fix="Rename it.")
                 group = nfc(relative.parent.as_posix()) if relative.parent.parts else None
                 yield relative.as_posix(), Offered(nfc(name), group, root / relative)
 

@@ -48,8 +48,7 @@ def cell_texts(value: Any) -> list[str]:
     if isinstance(value, bytes) or (isinstance(value, dict) and "bytes" in value):
         return []
     text = json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, dict) else cell_text(value)
-    # JSON can hold half of a surrogate pair, which no file or database can.
-    return [text if text.isascii() else text.encode("utf-8", "replace").decode("utf-8")] if text else []
+    return [text] if text else []
 
 
 def _extra_text(value: Any) -> str:

@@ -51,6 +51,11 @@ def _version(db: sqlite3.Connection, path: Path) -> int:
     return version
 
 
+def count_rows(db: sqlite3.Connection) -> int:
+    tables = [row[0] for row in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+    return sum(db.execute(f'SELECT count(*) FROM "{table}"').fetchall()[0][0] for table in tables)
+
+
 def _upgrade(db: sqlite3.Connection, version: int) -> None:
     if version == 0:
         for statement in _schema():

@@ -1,8 +1,10 @@
 """The `Workspace` handle."""
 
+import os
 import re
+import shutil
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,12 +21,16 @@ SETTINGS_FILE = "corpus.toml"
 DATABASE_FILE = "corpus.sqlite"
 
 
+def _absolute(path: str | Path) -> Path:
+    return Path(os.path.expanduser(path)).resolve()  # noqa: PTH111 - Path's own raises for an unknown ~name
+
+
 class Workspace:
     """One folder that holds a corpus in the making. Use it in a `with` block, from one thread."""
 
     def __init__(self, path: str | Path = ".", *, create: bool = False) -> None:
         """Open the workspace at `path`. With `create`, make it first if it is not there."""
-        self.root = Path(path).expanduser().resolve()
+        self.root = _absolute(path)
         settings_file = self.root / SETTINGS_FILE
         if self.root.is_file():
             raise InputError("this is a file, and a workspace is a folder", file=path, fix="Name a folder with -w.")
@@ -76,3 +82,25 @@ class Workspace:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+@contextmanager
+def started(path: Path) -> Iterator[Workspace]:
+    """Open a workspace, making it if need be. If bad input then stores nothing in a new one, it is removed again."""
+    root = _absolute(path)
+    new_folders = [folder for folder in (root, *root.parents) if not folder.exists()]
+    new_files = [root / name for name in (SETTINGS_FILE, DATABASE_FILE) if not (root / name).exists()]
+    with Workspace(path, create=True) as workspace:
+        rows_when_new = database.count_rows(workspace._db) if root / DATABASE_FILE in new_files else None
+        try:
+            yield workspace
+        except InputError:
+            if rows_when_new is not None and database.count_rows(workspace._db) == rows_when_new:
+                workspace.close()
+                shutil.rmtree(root / ".locks", ignore_errors=True)
+                with suppress(OSError):  # a folder that holds anything else stays
+                    for file in new_files:
+                        file.unlink()
+                    for folder in new_folders:
+                        folder.rmdir()
+            raise

@@ -43,7 +43,7 @@ def usual_accounts(workspace: Workspace) -> dict[str, str]:
     """The account from which most of each annotator's imported answers came."""
     rows = workspace._db.execute(
         """SELECT annotator, account FROM judgements JOIN assignments USING (assignment_id)
-           WHERE judgements.state = 'current' AND account IS NOT NULL GROUP BY 1, 2 ORDER BY count(*)"""
+           WHERE judgements.state = 'current' AND account IS NOT NULL GROUP BY 1, 2 ORDER BY count(*), 2"""
     )
     return dict(rows.fetchall())
 

@@ -59,6 +59,25 @@ def test_every_picture_of_a_table_keeps_a_row(workspace, folder):
     assert added.failures == {"b": "not_an_image", "c": "file_missing"}
 
 
+def test_a_download_that_fails_for_now_is_unfinished_work(workspace, folder):
+    workspace.configure({"crawl.host_delay": 0, "crawl.tries": 1})
+    with ImageServer() as server:
+        url = server.add("/d.jpg", status=503)
+        (folder / "list.csv").write_text(f"path\npsy/0_x.JPG\n{url}\n", encoding="utf-8")
+        command = ("add-images", folder / "list.csv", "-w", workspace.root, "--allow-private-hosts")
+        cli(*command, expect=1)
+        server.add("/d.jpg", picture(50))
+        cli(*command)
+    assert ready(workspace) == {"0_x.JPG", "d.jpg"}
+
+
+def test_a_sample_goes_past_any_number_of_failures(workspace, folder):
+    paths = [*(f"absent{number}.jpg" for number in range(30)), "nul\0.jpg", "psy/0_x.JPG", "psy/1_x.JPG"]
+    (folder / "list.json").write_text(json.dumps([{"path": path} for path in paths]), encoding="utf-8")
+    assert add_images(workspace, folder / "list.json", per_group=1).statuses["ready"] == 1
+    assert add_images(workspace, folder / "list.json", per_group=3).statuses == {"failed": 31, "ready": 2}
+
+
 def test_an_id_cannot_change_its_picture(workspace, folder):
     add_images(workspace, folder)
     (folder / "psy" / "0_x.JPG").write_bytes(picture(99))

@@ -107,3 +107,20 @@ def test_a_killed_import_ends_like_an_undisturbed_one(workspace, tmp_path):
             cli("table", name, *flags, "-w", root, "--output", tmp_path / "table.csv")
             tables.append((tmp_path / "table.csv").read_bytes())
     assert tables[:2] == tables[2:]
+
+
+def test_a_destination_that_cannot_work_assigns_nothing(workspace, tmp_path):
+    add_ready_sentences(workspace, 1)
+    (tmp_path / "file").touch()
+    for output, cause in [(tmp_path / "file" / "tasks", "this is a file"), (workspace.root, "workspace itself")]:
+        assert cause in export(workspace.root, output, expect=2).err
+    assert cli("status", "-w", workspace.root, "--json").json["tasks"] == []
+
+
+def test_odd_arguments_get_a_message(workspace, tmp_path):
+    add_ready_sentences(workspace, 1)
+    export(workspace.root, tmp_path / "tasks")
+    assert "not valid Unicode" in cli("void", "-w", workspace.root, "--batch", 1, "--reason", "\udcff", expect=2).err
+    assert "'describe'?" in cli("flagged", "-w", workspace.root, "--task", "descibe", expect=2).err
+    assert "this is a folder" in cli("taxonomy", "--output", tmp_path, expect=2).err
+    assert "--target" in cli("status", "-w", workspace.root, "--target", "9" * 400, expect=2).err

@@ -203,3 +203,104 @@ def test_real_flat_exports_give_the_same_answers(data, name):
 
     folder = data / "label_studio/own_server"
     assert choices(read_flat_export(folder / name)) == choices(read_full_export(folder / "best_match.json"))
+
+
+def flat_file(folder, *rows):
+    with (folder / "flat.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
+    return folder / "flat.csv"
+
+
+@pytest.mark.parametrize("fault", [{"updated_by": 2}, {"parent_prediction": 3}])
+@pytest.mark.parametrize("order", [1, -1])
+def test_what_a_flat_export_hides_never_counts_in_either_order(workspace, data1, tmp_path, fault, order):
+    full = tmp_path / "full.json"
+    full.write_text(json.dumps([answered(data1, {"best": "none"}, id=7, updated_at=LATE, **fault)]), encoding="utf-8")
+    row = {"assignment_id": data1["assignment_id"], "annotation_id": 7, "best": "none", "updated_at": LATE}
+    for path in [full, flat_file(tmp_path, row)][::order]:
+        import_answers(workspace, path, accept_unverified=True)
+    assert answers(workspace) == []
+    assert reassigned(workspace) == {"ann3": 1}
+
+
+def test_a_flat_export_needs_no_ids_nor_exact_column_names(workspace, data1, tmp_path):
+    rows = [{"Assignment ID": data["assignment_id"], "Best": ""} for data in open_tasks(workspace)]
+    rows[0]["Best"] = "none"
+    result = import_answers(workspace, flat_file(tmp_path, *rows), accept_unverified=True)
+    assert (answers(workspace), result.vacated) == ([("ann1", "none")], 0)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_task_that_was_loaded_twice_counts_its_first_answer(workspace, data1, order):
+    copies = [answered(data1, ranked(data1), created_at=EARLY), answered(data1, {"best": "none"}, created_at=LATE)]
+    assert bring_back(workspace, copies[::order]).set_aside == {"double": 1}
+    assert answers(workspace) == [("ann1", ranked(data1)["best"])]
+
+
+def test_joined_exports_hold_an_edit_and_no_double(workspace, data1):
+    first = answered(data1, ranked(data1), id=7, created_at=EARLY)
+    edit = answered(data1, {"best": "none"}, id=7, created_at=EARLY, updated_at=LATE)
+    assert not bring_back(workspace, [edit, first, edit]).set_aside
+    assert answers(workspace) == [("ann1", "none")]
+
+
+def test_an_answer_after_a_skip_is_imported_once_without_ids(workspace, data1):
+    task = answered(data1, None, id=None)
+    task["annotations"] += answered(data1, {"best": "none"}, id=None)["annotations"]
+    bring_back(workspace, [task])
+    assert not bring_back(workspace, [task]).set_aside
+    assert states(workspace) == ["skipped", "current"]
+
+
+@pytest.mark.parametrize(
+    "author",
+    [
+        lambda name: {"completed_by": None},
+        lambda name: {"completed_by": 1, "updated_by": 1},
+        lambda name: {"completed_by": {"id": 1, "email": f"{name}@example.org"}, "updated_by": 1},
+        lambda name: {"completed_by": {"email": f"{name}@example.org"}, "updated_by": 1},
+        lambda name: {"completed_by": name, "updated_by": int(name[-1])},
+        lambda name: {"completed_by": {"id": int(name[-1])}, "id": None},
+    ],
+)
+def test_one_file_for_everybody_however_it_names_accounts(workspace, author):
+    add_ready_sentences(workspace, 4, pictures=11)
+    assign(workspace, "best-match", list(ACCOUNTS))
+    tasks = open_tasks(workspace)
+    result = bring_back(workspace, [answered(data, {"best": "none"}, **author(data["annotator"])) for data in tasks])
+    assert not result.set_aside
+    assert sorted(name for name, _ in answers(workspace)) == sorted(data["annotator"] for data in tasks)
+
+
+@pytest.mark.parametrize("author", ["ann2", "Ann2@example.org", {"email": "ann2@example.org"}])
+def test_a_colleagues_name_without_an_id_is_foreign(workspace, data1, author):
+    assert bring_back(workspace, [answered(data1, {"best": "none"}, completed_by=author)]).set_aside == {"foreign": 1}
+
+
+def test_a_shared_account_is_pointed_out_and_stating_the_right_one_takes_the_vote_back(workspace, data1):
+    tasks = [answered(data, {"best": "none"}, completed_by=2) for data in open_tasks(workspace)]
+    assert "ann1, ann2 all answered as account 2" in bring_back(workspace, tasks).notes[0]
+    assert bring_back(workspace, tasks, accounts={"ANN1": 1, "ann2": 2}).vacated == 1
+    bring_back(workspace, tasks[:1])
+    assert answers(workspace) == [("ann2", "none")]
+    bring_back(workspace, tasks, accounts={"ann1": 2, "ann2": 2})
+    assert sorted(answers(workspace)) == [("ann1", "none"), ("ann2", "none")]
+
+
+def test_the_files_of_one_import_show_whose_account_is_whose(workspace, tmp_path):
+    add_ready_sentences(workspace, 3, pictures=11)
+    assign(workspace, "best-match", ["ann1", "ann2"])
+    tasks = open_tasks(workspace)
+    (folder := tmp_path / "exports").mkdir()
+    for name, part, account in [("a", tasks[:1], 2), ("b", tasks[1:3], 1), ("c", tasks[3:], 2)]:
+        exported = [answered(data, {"best": "none"}, completed_by=account) for data in part]
+        (folder / f"{name}.json").write_text(json.dumps(exported), encoding="utf-8")
+    first, again = import_answers(workspace, folder), import_answers(workspace, folder)
+    assert (first.new, first.set_aside, again.new, again.set_aside) == (5, {"foreign": 1}, 0, {})
+
+
+def test_odd_values_spoil_no_more_than_their_own_field(workspace, data1, tmp_path):
+    odd = answered(data1, {"best": "none"}, lead_time="1" + "0" * 400, created_at="0001-01-01T00:00:00+05:00")
+    cut = answered(open_tasks(workspace)[1], {"best": "\udc00"})
+    result = bring_back(workspace, [odd, cut])
+    assert (answers(workspace), result.set_aside) == ([("ann1", "none")], {"invalid": 1})

@@ -136,3 +136,11 @@ def test_formulas_stay_text_in_a_spreadsheet_and_unchanged_elsewhere(tmp_path):
         write_table(tmp_path / name, {"text": str}, rows)
     assert list(read_lines(tmp_path / "t.csv"))[1:] == ["'=1+1", "'@cmd", "-2.5", "'-lrb- a"]
     assert pq.read_table(tmp_path / "t.parquet")["text"].to_pylist() == [row[0] for row in rows]
+
+
+@pytest.mark.parametrize("as_list", [True, False])
+def test_half_a_surrogate_pair_becomes_a_question_mark(tmp_path, as_list):
+    texts = {"a\udc00": "a?", "\ud83dż": "?ż", "\\ud83d": "\\ud83d", "x" + "😀" * 20_000: "x" + "😀" * 20_000}
+    rows = [json.dumps({"text": text}) for text in texts]
+    (tmp_path / "rows.json").write_text(f"[{','.join(rows)}]" if as_list else "\n".join(rows), encoding="utf-8")
+    assert [row["text"] for _, row in open_table(tmp_path / "rows.json").rows()] == list(texts.values())
