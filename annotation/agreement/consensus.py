@@ -12,7 +12,7 @@ from annotation.agreement.model import NotScored
 from annotation.agreement.reading.answers import Answers, Collection
 from annotation.agreement.reading.inputs import as_paths, collect_votes, questions_of, read_files
 from annotation.agreement.reading.judgements import Judgements
-from annotation.agreement.reading.numbers import number_text
+from annotation.agreement.reading.numbers import looks_numeric, number_text
 from annotation.agreement.stats.dawid_skene import dawid_skene
 from annotation.agreement.stats.pairs import count_teams
 from annotation.agreement.stats.ratings import Ratings
@@ -96,7 +96,8 @@ def _obstacle(part: Judgements | Answers, method: str) -> str | None:
         return "trees are unified by adjudication"
     scale = part.ratings.scale
     if method == "mean" and scale.numbers is None:
-        return f"a mean needs numbers, and the labels are {some(scale.labels, 4)}; see --missing, --order and --method"
+        words = sorted(scale.labels, key=looks_numeric)
+        return f"a mean needs numbers, and the labels are {some(words, 4)}; see --missing, --order and --method"
     if method == "dawid-skene" and part.anonymous:
         return "Dawid-Skene needs to know who gave each answer"
     return None
@@ -109,7 +110,7 @@ def _warnings(judgements: Judgements, method: str) -> Iterator[str]:
         return
     if judgements.choices:
         yield "On best-match positions, Dawid-Skene learns habits of position, not of content. Prefer unanimous."
-    if judgements.ratings.peers.max() < 2:
+    if judgements.ratings.peers.max() == 1:
         yield "With two judgements an item, Dawid-Skene mostly breaks ties, and its confidence is too high."
     if (teams := count_teams(judgements.ratings)) > 1:
         yield f"The annotators form {teams} groups with no item in common, so their skills cannot be compared."
@@ -117,7 +118,9 @@ def _warnings(judgements: Judgements, method: str) -> Iterator[str]:
 
 def _decide(judgements: Judgements, name: str, method: str) -> Iterator[Decision]:
     ratings, choices = judgements.ratings, judgements.choices
-    outcomes, of_item = _estimate(ratings) if method == "dawid-skene" else _count(ratings, method)
+    # Where no two people meet, there is nothing to learn their confusions from, and each answer stands.
+    learns = method == "dawid-skene" and ratings.peers.any()
+    outcomes, of_item = _estimate(ratings) if learns else _count(ratings, method)
     origins = np.full(len(ratings.items), "human", object)
     for origin in ("model", "simulated"):
         origins[ratings.item[judgements.origin.where(origin.__eq__)]] = origin

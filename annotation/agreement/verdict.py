@@ -27,12 +27,14 @@ def verdict(question: Question) -> str:
     if alpha >= TENTATIVE:
         doubt = f", and its interval goes down to {low:z.2f}" if low < TENTATIVE else ""
         return f"Fit for tentative conclusions: alpha is between {TENTATIVE} and {RELIABLE}{doubt}."
+    if question.alpha_ci is None:
+        return f"Not shown to be reliable: alpha is below {TENTATIVE}."
     if high < 0:
         return "Worse than chance: the annotators disagree systematically."
     if high >= TENTATIVE:
         return f"Not shown to be reliable: alpha is below {TENTATIVE}, though its interval goes up to {high:z.2f}."
     if low <= 0:
-        return "No better than chance: the interval includes 0."
+        return "Not shown to be better than chance: the interval includes 0."
     return f"Not reliable: alpha is above chance, but below the customary {TENTATIVE}."
 
 

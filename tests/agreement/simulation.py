@@ -28,9 +28,9 @@ def noisy_labels(generator, item, labels=6, care=0.8):
     return np.where(generator.random(len(item)) < care, truth, generator.integers(labels, size=len(item)))
 
 
-def coverage(level, items, raters, trials):
+def coverage(level, items, raters, trials, seed=1):
     """The share of seeded trials in which the 95% interval holds the true alpha."""
-    generator, hits = np.random.default_rng(1), 0
+    generator, hits = np.random.default_rng(seed), 0
     for trial in range(trials):
         item, annotator = panel(generator, items, raters, 10)
         interval = Alpha(coded(item, annotator, noisy_labels(generator, item, 4), level)).interval(1000, trial)

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from annotation import InputError
-from annotation.agreement import Vote, consensus_votes
+from annotation.agreement import Vote, consensus_files, consensus_votes
 from tests.support.commands import agreement
 
 VOTES = {"i1": "aaa", "i2": "aab", "i3": "ab", "i4": "aabc", "i10": "b"}
@@ -87,3 +87,15 @@ def test_simulated_votes_are_marked(tmp_path):
     result.write(tmp_path / "gold.csv")
     assert (tmp_path / "gold.csv").read_text(encoding="utf-8").splitlines()[1].endswith(",simulated")
     assert any("simulated" in note for note in result.notes)
+
+
+def test_dawid_skene_never_overrules_the_only_annotator():
+    result = consensus_votes([(item, "ann1", label) for item, label in enumerate("xxxxxy")], method="dawid-skene")
+    assert [(decision.label, decision.status) for decision in result.decisions] == [(x, "single") for x in "xxxxxy"]
+
+
+def test_an_item_that_is_named_by_its_text_keeps_all_of_it(tmp_path):
+    texts = [f"{'the same long beginning, ' * 4}and the ending {ending}" for ending in "AB"]
+    path = tmp_path / "wide.tsv"
+    path.write_text(f"text\trater1\trater2\n{texts[0]}\tx\tx\n{texts[1]}\ty\ty\n", encoding="utf-8")
+    assert {d.item: d.label for d in consensus_files(path).decisions} == {texts[0]: "x", texts[1]: "y"}

@@ -18,7 +18,8 @@ def annotation(number, account, answers, **fields):
         region = {"start": 0, "end": 2} if name == "spans" else {}
         results.append({"from_name": name, "type": KINDS[name], "value": {**region, key: answer}})
     created = f"2026-01-01T00:{number // 60:02}:{number % 60:02}Z"
-    return {"id": number, "completed_by": account, "result": results, "created_at": created, "lead_time": 2.5, **fields}
+    times = {"created_at": created, "updated_at": created, "lead_time": 2.5}
+    return {"id": number, "completed_by": account, "result": results, **times, **fields}
 
 
 def flat_rows(tasks):
@@ -29,8 +30,9 @@ def flat_rows(tasks):
                 value = result["value"]
                 plain = value.get("choices") or value.get("text")
                 cells[result["from_name"]] = (plain[0] if len(plain) == 1 else value) if plain else [value]
-            meta = {"annotator": entry["completed_by"], "annotation_id": entry["id"], "created_at": entry["created_at"]}
-            yield {**task["data"], "id": task["id"], **cells, **meta, "lead_time": entry["lead_time"]}
+            meta = {"annotator": entry["completed_by"], "annotation_id": entry["id"]}
+            times = {name: entry.get(name) for name in ("created_at", "updated_at", "lead_time")}
+            yield {**task["data"], "id": task["id"], **cells, **meta, **times}
 
 
 def save(path, tasks, form):
@@ -122,9 +124,21 @@ def test_people_may_name_their_one_control_differently(tmp_path, form):
     assert any("taken as one question" in note for note in report.notes)
 
 
-def test_a_second_export_of_one_project_is_not_a_second_person(tmp_path):
+@pytest.mark.parametrize("form", ["full", "csv"])
+@pytest.mark.parametrize(("differing", "flag", "agreement"), [(3, False, 75), (0, True, 100)])
+def test_people_may_fill_in_copies_of_one_export(tmp_path, form, differing, flag, agreement):
+    paths = []
+    for who in (0, 1):
+        tasks = project(lambda item, _, who=who: {"stars": 1 + item % 4 + who * (item <= differing)}, accounts=[1])
+        paths.append(save(tmp_path / f"ann{who}", tasks, form))
+    (question,) = report_files(paths, annotator_from_filename=flag, resamples=0).questions
+    assert (question.annotators, question.judgements, question.percent_agreement) == (2, 24, agreement)
+
+
+@pytest.mark.parametrize("form", ["full", "min", "csv"])
+def test_a_second_export_of_one_project_is_not_a_second_person(tmp_path, form):
     tasks = project(lambda item, who: {"tone": ["xy"[item % 2]]}, accounts=[1])
-    report = report_files([save(tmp_path / name, tasks, "full") for name in ("monday.json", "friday.json")])
+    report = report_files([save(tmp_path / "monday", tasks, "full"), save(tmp_path / "friday", tasks, form)])
     assert (report.questions[0].judgements, report.questions[0].alpha) == (12, None)
     assert "copy of an annotation (12)" in report.notes[0]
 

@@ -12,6 +12,7 @@ from annotation.agreement import (
     render_latex,
     render_markdown,
     render_text,
+    report_files,
     report_votes,
 )
 from tests.agreement.simulation import best_match_votes, honest, presses_one
@@ -81,7 +82,7 @@ def test_names_stay_text_in_a_paper(report):
         (870, 1000, "Fit for tentative conclusions"),
         (16, 20, "Not shown to be reliable"),
         (700, 1000, "Not reliable"),
-        (500, 1000, "No better than chance"),
+        (500, 1000, "Not shown to be better than chance"),
         (200, 1000, "Worse than chance"),
     ],
 )
@@ -112,9 +113,11 @@ def test_the_page_in_a_browser(report, browser, tmp_path):
     assert not hidden.is_visible()
     page.get_by_text("more items").first.click()
     assert hidden.is_visible()
-    for width in (1280, 375):
+    for width in (1280, 1100, 390):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+        strata = page.locator(".panel", has_text="By number of candidates").locator(".scroll")
+        assert strata.evaluate("box => box.scrollWidth <= box.clientWidth")
     page.close()
 
 
@@ -129,3 +132,23 @@ def test_pictures_are_found_in_a_folder_and_nowhere_else(tmp_path):
     result = agreement("report", source, "--json", "--html", page, "--images", tmp_path / "pictures")
     assert result.json["questions"][0]["items"] == 3 and "Next: open" in result.err
     assert page.read_text(encoding="utf-8").count("data:image/jpeg") == 1
+
+
+def test_without_an_interval_the_verdict_claims_none():
+    rows = [(item, who, (item + (who and item >= 9)) % 2) for item in range(20) for who in (0, 1)]
+    assert report_votes(rows, resamples=0).questions[0].verdict == "Not shown to be reliable: alpha is below 0.667."
+
+
+def test_a_paper_does_not_take_the_places_in_a_list_for_people(tmp_path):
+    path = tmp_path / "lists.jsonl"
+    path.write_text('{"id": 1, "labels": ["a", "a", "a"]}\n{"id": 2, "labels": ["b", "a"]}\n', encoding="utf-8")
+    text = render_markdown(report_files(path))
+    assert "| up to 3 per item |" in text and "up to 3 annotators per item gave 5 judgements on 2 items" in text
+
+
+@pytest.mark.parametrize(
+    ("level", "sentence"), [("nominal", "Cohen's kappa was 0.500."), ("interval", "single rating) was 0.571.")]
+)
+def test_a_paper_gets_the_usual_second_coefficient(level, sentence):
+    rows = [(item, who, label) for item, row in enumerate(["00", "00", "11", "01"]) for who, label in enumerate(row)]
+    assert sentence in render_markdown(report_votes(rows, level=level))

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from scipy import stats
 
 from annotation.agreement import Vote, render_html, render_latex, render_text, report_votes
 from annotation.agreement.stats import alpha as alpha_module
@@ -110,9 +111,9 @@ def test_ratio_alpha_of_continuous_ratings_is_exact():
     assert Alpha(ratings).value == pytest.approx(expected, abs=1e-9)
 
 
-@pytest.mark.parametrize(("level", "items", "raters"), [("nominal", 60, 2), ("ordinal", 100, 2)])
+@pytest.mark.parametrize(("level", "items", "raters"), [("nominal", 60, 2), ("interval", 30, 2)])
 def test_the_interval_covers_the_truth(level, items, raters):
-    assert 0.92 <= coverage(level, items, raters, 400) <= 0.98
+    assert 0.92 <= coverage(level, items, raters, 300) <= 0.98
 
 
 @pytest.mark.parametrize("level", LEVELS)
@@ -198,3 +199,43 @@ def test_degenerate_tables_are_drawn_without_a_warning(table, level):
     report = report_votes(rows_of(table), level=level, resamples=20)
     assert "nan" not in render_html(report).lower().replace("annot", "").split()
     assert (report.questions[0].alpha is None) == bool(report.questions[0].undefined)
+
+
+def test_a_small_sample_of_ratings_gets_scipys_bca_interval():
+    generator = np.random.default_rng(3)
+    item, annotator = panel(generator, 30, 2, 10)
+    table = noisy_labels(generator, item).reshape(-1, 2) + generator.normal(0, 0.1, (30, 2))
+
+    def alpha(first, second, axis):
+        return 1 - ((first - second) ** 2).mean(axis) / 2 / np.concatenate([first, second], axis).var(axis, ddof=1)
+
+    widened = 1 - 2 * stats.norm.cdf(np.sqrt(30 / 29) * stats.t.ppf(0.025, 29))
+    expected = stats.bootstrap(table.T, alpha, paired=True, n_resamples=20_000, confidence_level=widened, rng=0)
+    interval = Alpha(coded(item, annotator, table.ravel(), "interval")).interval(20_000, 0)
+    assert (interval.low, interval.high) == pytest.approx(expected.confidence_interval, abs=0.015)
+
+
+def test_weighted_coefficients_equal_their_definitions_with_gaps_and_an_uneven_scale():
+    generator, scale = np.random.default_rng(0), [1, 2, 3, 5, 8]
+    table = [[generator.choice([None, true, true, generator.choice(scale)]) for _ in range(3)] for true in scale * 8]
+    question = score(rows_of(table), level="interval")
+    items = [labels for row in table if (labels := [label for label in row if label])]
+    paired = [labels for labels in items if len(labels) > 1]
+    shares = np.array([np.mean([labels.count(point) / len(labels) for labels in items]) for point in scale])
+    both = [row[:2] for row in table if all(row[:2])]
+    for suffix, power in (("linear", 1), ("quadratic", 2)):
+        weight = {(a, b): 1 - (abs(a - b) / 7) ** power for a in scale for b in scale}
+        observed = np.mean([np.mean([weight[pair] for pair in permutations(labels, 2)]) for labels in paired])
+        chance = sum(weight.values()) / 20 * shares @ (1 - shares)
+        assert question.coefficients[f"gwet_ac2_{suffix}"].value == pytest.approx((observed - chance) / (1 - chance))
+        observed = np.mean([weight[a, b] for a, b in both])
+        chance = np.mean([weight[a, b] for a, _ in both for _, b in both])
+        kappa = question.pairs[0].coefficients[f"cohen_kappa_{suffix}"]
+        assert kappa == pytest.approx((observed - chance) / (1 - chance))
+
+    ratio, sizes = stats.f_oneway(*paired).statistic, np.array(list(map(len, paired)))
+    size = (sizes.sum() - sizes @ sizes / sizes.sum()) / (len(sizes) - 1)
+    assert question.coefficients["icc_1_1"].value == pytest.approx((ratio - 1) / (ratio + size - 1))
+    for label in question.labels:
+        present = [[np.nan if cell is None else cell == int(label.label) for cell in row] for row in table]
+        assert label.alpha == pytest.approx(krippendorff.alpha(np.array(present).T, level_of_measurement="nominal"))

@@ -235,3 +235,69 @@ def test_bad_input_ends_with_a_message(write, text, flags, message):
 def test_no_header(write):
     text = "".join(f"{item}\t{who}\t{'' if label is None else label}\n" for item, who, label in ROWS)
     assert only(write(text), no_header=True).alpha == ALPHA
+
+
+@pytest.mark.parametrize(
+    "header", ["id,task,worker,label", "id,text,rater,label", "id,tweet_id,coder,stance", "row_id,postID,rater,tag"]
+)
+def test_a_number_for_each_row_is_not_the_item(write, header):
+    question = only(write(f"{header}\n1,p,a,x\n2,p,b,x\n3,q,a,y\n4,q,b,y\n5,r,a,x\n6,r,b,y\n"))
+    assert (question.items, question.annotators, question.alpha) == (3, 2, pytest.approx(4 / 9))
+
+
+def test_items_that_nobody_shares_are_not_joined_by_another_column(write):
+    question = only(write("id,task,worker,label\n1,tone,a,x\n2,tone,b,x\n3,tone,a,y\n4,tone,b,y\n"))
+    assert (question.items, question.alpha) == (4, None)
+
+
+@pytest.mark.parametrize("header", ["tweet_id,annotator,stance", "post,rater,value"])
+def test_the_one_column_that_is_left_gets_the_role_that_is_left(write, header):
+    assert only(write(f"{header}\np,a,x\np,b,x\nq,a,y\nq,b,y\nr,a,x\nr,b,y\n")).alpha == pytest.approx(4 / 9)
+
+
+@pytest.mark.parametrize(
+    ("header", "wide"),
+    [
+        ("item,prediction,rater1,rater2", False),
+        ("item,batch,rater1,rater2", True),
+        ("item,length,north,south", True),
+        ("patient,Round,north,south", True),
+        ("Case no,list_id,north,south", True),
+    ],
+)
+def test_numbers_about_the_items_are_not_an_annotators_ratings(write, header, wide):
+    question = only(write(f"{header}\n4,2,1,1\n2,1,2,2\n7,3,1,2\n"), wide=wide)
+    assert (question.items, question.annotators, question.alpha) == (3, 2, pytest.approx(4 / 9))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["['x' 'y']", "['x']", "['y' 'z']", "['z'\n 'y']", "[]", "['y']"],
+        ["[1 2]", "[1]", "[2 3]", "[ 3  2]", "[]", "[2]"],
+        ["{'x', 'y'}", "{'x'}", "{'y', 'z'}", "{'z', 'y'}", "set()", "{'y'}"],
+        ["[x, y]", "[x]", "[y, z]", "[z,y]", "[]", "[y]"],
+        ["{x,y}", "{x}", "{y,z}", "{z,y}", "[]", "{y}"],
+        ["['x', \"it's ' y\"]", "['x']", "[\"it's ' y\" 'z']", "['z', \"it's ' y\"]", "[]", "[\"it's ' y\"]"],
+    ],
+)
+def test_sets_as_programs_print_them(cells):
+    meant = labelled(["x", "y"], ["x"], ["y", "z"], ["y", "z"], [], ["y"])
+    question = labelled(*cells, level="masi")
+    assert (len(question.labels), question.alpha) == (3, pytest.approx(meant.alpha))
+
+
+def test_a_number_too_large_to_add_is_named():
+    with pytest.raises(InputError, match="1e308 is beyond the limit"):
+        labelled("1e308", "-1e308", "1.5", "3")
+
+
+def test_an_error_points_to_the_other_files_or_sheets(write, tmp_path):
+    paths = [write("item,annotator,label\np,1,x\n", name) for name in ("a.csv", "b.csv")]
+    with pytest.raises(InputError, match="add --annotator-from-filename"):
+        report_files(paths)
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        for name in ("ann1", "ann2"):
+            pd.DataFrame({"id": [1], "label": ["x"]}).to_excel(book, sheet_name=name, index=False)
+    with pytest.raises(InputError, match="only the sheet 'ann1' was read"):
+        report_files(tmp_path / "book.xlsx")

@@ -136,7 +136,7 @@ def command():
 def intervals():
     for level in ("nominal", "ordinal", "interval"):
         for items, raters in ((30, 2), (100, 3), (1000, 2)):
-            print(f"{level}, {items} items by {raters}: {coverage(level, items, raters, 1000):.1%}", flush=True)
+            print(f"{level}, {items} items by {raters}: {coverage(level, items, raters, 1000, seed=2):.1%}", flush=True)
 
 
 def best_match():

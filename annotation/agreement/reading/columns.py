@@ -10,7 +10,8 @@ from annotation.files.tables import Table
 ITEM = (
     *("item_id", "item", "unit_id", "unit", "orig_id", "instance_id", "instance", "example_id", "example"),
     *("sample_id", "sample", "record_id", "pair_id", "sentence_id", "text_id", "image_id", "doc_id", "document_id"),
-    *("task_id", "hit_id", "subject_id", "subject", "case_id", "case", "question_id", "id", "uid", "task", "question"),
+    *("task_id", "hit_id", "subject_id", "subject", "case_id", "case", "patient", "question_id"),
+    *("id", "uid", "task", "question"),
 )
 TEXT = ("sentence", "text", "sentence_a", "sentence1", "premise", "caption", "content", "prompt", "s1", "document")
 IMAGE = ("image", "image_url", "img", "picture", "file", "filename")
@@ -40,6 +41,21 @@ _SUMMARY = re.compile(
     r"adjudicated|agree|agreement|comments?|notes?|remarks?|time|timestamp|date|confidence|unnamed)(?![a-z])",
     re.IGNORECASE,
 )
+_ID = re.compile(r"(?i:(.*[\W_])?(id|no|nr|number|index))|.*[a-z]I[dD]")
+_ABOUT_ITEMS = re.compile(
+    r"batch|round|split|fold|order|source|genre|domain|origin|year|age|length|tokens|words|seconds|duration",
+    re.IGNORECASE,
+)
+
+
+def is_id(name: str) -> bool:
+    """Such as tweet_id, pairID and "Case no"."""
+    return bool(_ID.fullmatch(name))
+
+
+def describes_items(name: str) -> bool:
+    """Whether a column tells about the item, though its numbers may look like ratings."""
+    return is_id(name) or bool(_ABOUT_ITEMS.fullmatch(name))
 
 
 def is_summary(name: str) -> bool:

@@ -138,7 +138,8 @@ def _settle_repeats(answers: Answers, rows: Ints, item: Coded, annotator: Coded,
             rows[later[0]],
             f"{clip(annotator[later[0]])!r} already answered {answers.name!r} for the item {clip(item[later[0]])!r} at "
             f"{place if file == here else f'{file}, {place}'} ({count(len(later), 'repeated row')} in all)",
-            "Check --item and --annotator, or choose --duplicates first, last, drop or combine.",
+            "Check --item and --annotator, or choose --duplicates first, last, drop or combine."
+            + ("" if file == here else " If each file is one person's, add --annotator-from-filename."),
         )
     examples = some((f"{clip(annotator[row])!r} on {clip(item[row])!r}" for row in later), 3, quote=False)
     outcome = {

@@ -42,30 +42,55 @@ def _question_column(table: Table, sample: Sample, items: list[str]) -> str | No
     return None if one_each and len(set(questions)) > max(2, len(set(ids)) / 10) else name
 
 
+def _item_column(table: Table, sample: Sample, free: list[str], annotator: str | None) -> str | None:
+    """The likeliest by name. But `id` may number the rows, and then another column is the one that people share."""
+    people = list(map(cell_text, sample[annotator])) if annotator else []
+
+    def distinct(name: str) -> int:
+        return len(set(map(cell_text, sample[name])))
+
+    def judged_once(name: str) -> bool:
+        return len(set(zip(map(cell_text, sample[name]), people, strict=False))) == len(people)
+
+    ids = [name for name in free if columns.is_id(name) and name.casefold().endswith("id")]
+    usual = [*map(table.find, (*columns.ITEM, *columns.IMAGE, *columns.TEXT)), *filter(judged_once, ids)]
+    names = [name for name in usual if name and name in free]
+    if names and people and distinct(names[0]) == len(people):
+        names = [name for name in names if distinct(name) <= 0.75 * len(people) and judged_once(name)] or names
+    return next(iter(names), None)
+
+
 def find_layout(table: Table, sample: Sample, options: FileOptions, *, by_file: bool) -> LongLayout:
     item = columns.named(table, as_list(options.get("item")), "--item")
     labels = columns.named(table, as_list(options.get("label")), "--label")
     annotator = None if by_file else next(iter(columns.named(table, as_list(options.get("annotator")), "")), None)
     question = next(iter(columns.named(table, as_list(options.get("question")), "--question")), None)
 
-    def guess(role: str, names: Sequence[str]) -> str:
-        taken = [*item, annotator, *labels, question]
-        free = [name for name in table.columns if name not in taken]
+    def free() -> list[str]:
+        return [name for name in table.columns if name not in (*item, annotator, *labels, question)]
+
+    def usual(names: Sequence[str]) -> str | None:
+        return next((name for name in map(table.find, names) if name in free()), None)
+
+    def remaining(role: str) -> str:
+        """Without a header, the next column; with one, the only column whose name says nothing else."""
         if options.get("no_header"):
-            found = free[:1] if len(table.columns) <= 3 or item or labels else []
+            found = free()[:1] if len(table.columns) <= 3 or item or labels else []
         else:
-            found = [name for name in map(table.find, names) if name in free][:1]
-        if not found and role == "label" and not options.get("no_header"):
             known = {table.find(name) for names in (*columns.EXTRAS.values(), columns.KNOWN) for name in names}
-            found = [name for name in free if name not in known and not columns.is_summary(name)]
+            found = [name for name in free() if name not in known and not columns.is_summary(name)]
+            found = [name for name in found if role != "annotator" and not columns.is_id(name)]
         if len(found) != 1:
             cause = f"it is not clear which column is the {role}, among {some(table.columns, 12)}"
-            raise InputError(cause, file=table.path, fix=f"Name it with --{role}. {LAYOUTS}")
+            fix = " ".join([f"Name it with --{role}.", LAYOUTS, *(f"{note}." for note in table.notes)])
+            raise InputError(cause, file=table.path, fix=fix)
         return found[0]
 
-    item = item or [guess("item", (*columns.ITEM, *columns.IMAGE, *columns.TEXT))]
-    annotator = annotator or (None if by_file else guess("annotator", columns.ANNOTATOR))
-    labels = labels or [guess("label", columns.LABEL)]
+    annotator = annotator or (None if by_file else usual(columns.ANNOTATOR))
+    labels = labels or as_list(usual(columns.LABEL))
+    item = item or [_item_column(table, sample, free(), annotator) or remaining("item")]
+    annotator = annotator or (None if by_file else remaining("annotator"))
+    labels = labels or [remaining("label")]
     if len({*item, annotator, *labels}) <= len(item) + len(labels):
         raise InputError(
             "one column is named for two roles", file=table.path, fix="Check --item, --annotator, --label."

@@ -24,21 +24,33 @@ from annotation.files.tables import cell_text
 MAX_LABEL_SETS = 50_000
 MISSING_LIKE = {"na", "n/a", "#n/a", "nan", "<na>", "null", "none", "-", "–", "—", "?", ".", "-99", "-999"}
 _SEPARATORS = re.compile(r"[,;|]")
+_BRACKETS = re.compile(r"\[(.*)\]|\{(.*)\}", re.DOTALL)
+_ADJACENT_STRINGS = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(\s+(?=['"]))?""")
 _RATING_NAME = re.compile(r"rating|score|grade|stars|likert|relatedness|similarity", re.IGNORECASE)
+_MAX_NUMBER = 1e300  # so that sums and differences do not overflow
 _MAX_CODES = 11  # a scale from 0 to 10
 
 
+def _python_value(text: str) -> Any:
+    """NumPy writes an array without commas, and Python would read ['a' 'b'] as ['ab']."""
+    if re.fullmatch(r"\[[0-9\s]*\]", text):
+        return text[1:-1].split()
+    return ast.literal_eval(_ADJACENT_STRINGS.sub(lambda match: match[1] + ("," if match[2] else ""), text))
+
+
 def as_set(raw: Any) -> tuple[str, ...] | None:
-    """The members of a list, or of a list written as JSON or by Python. A path in a taxonomy is one member."""
+    """The members of a list or set, also as JSON, Python or NumPy writes it. A path in a taxonomy is one member."""
     if isinstance(raw, str):
-        if "[" not in raw or not raw.lstrip().startswith("["):
+        if not raw.lstrip().startswith(("[", "{", "set()")):
             return None
-        for parse in (json.loads, ast.literal_eval):
+        for parse in (json.loads, _python_value):
             try:
                 raw = parse(raw.strip())
                 break
             except (ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
                 continue
+    if isinstance(raw, set):
+        raw = sorted(raw, key=str)
     if not isinstance(raw, tuple | list | frozenset):
         return None
     members = ("/".join(map(cell_text, m)) if isinstance(m, tuple | list) else cell_text(m) for m in raw)
@@ -87,7 +99,11 @@ class LabelReader:
         self.answers.notes.append(text)
 
     def _split(self, text: str, has_lists: bool) -> tuple[str, ...]:
-        return (text,) if has_lists else tuple(filter(None, map(str.strip, _SEPARATORS.split(text))))
+        if inside := _BRACKETS.fullmatch(text):
+            text = inside[1] or inside[2] or ""
+        elif has_lists:
+            return (text,)
+        return tuple(filter(None, map(str.strip, _SEPARATORS.split(text))))
 
     def _spellings(self, texts: Sequence[str], uses: Ints, key: Callable[[str], Any] = loose) -> list[str]:
         """Each text's usual spelling."""
@@ -147,6 +163,9 @@ class LabelReader:
         level = level or self._guess(texts, numbers)
         if level == "nominal":
             return self._categories(texts, numbers)
+        if abs(numbers[position := int(np.abs(numbers).argmax())]) > _MAX_NUMBER:
+            cause = f"{texts[position][:60]} is beyond the limit of {_MAX_NUMBER:g}"
+            raise self._error(position, cause, "If it means no answer, name it with --missing.")
         if level == "ratio" and (numbers < 0).any():
             position = int(numbers.argmin())
             raise self._error(position, f"a ratio scale has no {texts[position]}", "Use --level interval.")
@@ -218,7 +237,8 @@ class LabelReader:
 
     def _note_missing_like(self, labels: list[str]) -> None:
         if labels:
-            self._note(f"{some(labels)} counted as a label. If it means no answer, add --missing={labels[0]!r}.")
+            kind = "a label. If it" if len(labels) == 1 else "labels. If one"
+            self._note(f"{some(labels)} counted as {kind} means no answer, add --missing={labels[0]!r}.")
 
 
 class _NumberLabels(Sequence[str]):

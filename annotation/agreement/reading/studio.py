@@ -27,13 +27,33 @@ def _task(submission: Submission) -> str:
     return submission.data.get("task", "") if submission.data.get("assignment_id") else ""
 
 
-def _latest(submissions: list[Submission], left_out: Counter[str]) -> list[Submission]:
-    """Oldest first. An annotation that two exports hold counts once, as last edited."""
+def _identity(submission: Submission) -> tuple[str, ...] | None:
+    """What the copies of one annotation share, if the file tells enough."""
+    annotation, assignment = submission.annotation, submission.data.get("assignment_id")
+    second = annotation.created[:19].replace(" ", "T")  # each form of export writes the rest in its own way
+    key = (assignment or submission.task_id, annotation.account, annotation.id, second)
+    return key if annotation.id and (annotation.created or assignment) else None
+
+
+def _filled_in_anew(export: Export) -> bool:
+    """Whether copies differ though the server saw no edit, as when people type into copies of one export."""
+    seen: dict[Any, dict[str, list[Any]]] = {}
+    for submission in export.submissions:
+        if (identity := _identity(submission)) and submission.annotation.updated and not _task(submission):
+            values = submission.annotation.values
+            first = seen.setdefault((identity, submission.annotation.updated), values)
+            # A flat export's task data is among the values, and a signed address differs in each export.
+            names = (name for name in first.keys() & values.keys() - export.data if "?" not in str(values[name]))
+            if any(list(map(cell_text, first[name])) != list(map(cell_text, values[name])) for name in names):
+                return True
+    return False
+
+
+def _latest(submissions: list[Submission], left_out: Counter[str], *, by_file: bool) -> list[Submission]:
+    """Oldest first. An annotation that two exports hold counts once, as last edited, unless each is a person's."""
     found: dict[Any, Submission] = {}
     for number, submission in enumerate(sorted(submissions, key=lambda s: s.annotation.updated)):
-        annotation, assignment = submission.annotation, submission.data.get("assignment_id")
-        key = (assignment or submission.task_id, annotation.account, annotation.id, annotation.created)
-        found[key if annotation.id and (annotation.created or assignment) else number] = submission
+        found[_identity(submission) or number, by_file and submission.source] = submission
     left_out["copy of an annotation"] += len(submissions) - len(found)
     return sorted(found.values(), key=lambda s: (s.annotation.created, s.annotation.id.zfill(12)))
 
@@ -189,7 +209,9 @@ def _vote(submission: Submission, item: str, annotator: str, name: str, kind: st
 
 def read_export(export: Export, options: FileOptions, into: Collection) -> None:
     left_out = Counter(export.unused)
-    submissions = list(_votes_only(_latest(export.submissions, left_out), left_out))
+    several = len({submission.source for submission in export.submissions}) > 1
+    by_file = several and (options.get("annotator_from_filename", False) or _filled_in_anew(export))
+    submissions = list(_votes_only(_latest(export.submissions, left_out, by_file=by_file), left_out))
     if listed := [f"{kind} ({number:,})" for kind, number in left_out.items() if number]:
         into.note(f"Not counted as votes: {some(listed, 10, quote=False)}.")
     if export.flat:

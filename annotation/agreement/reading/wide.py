@@ -14,7 +14,7 @@ from annotation.agreement.reading.names import loose
 from annotation.agreement.reading.numbers import read_numbers
 from annotation.agreement.reading.scales import MISSING_LIKE, as_set
 from annotation.agreement.votes import FileOptions, Vote, as_list
-from annotation.agreement.wording import clip, some
+from annotation.agreement.wording import some
 from annotation.errors import InputError
 from annotation.files.tables import Table, cell_text
 
@@ -66,11 +66,14 @@ class _Profile:
         return 2 * shared >= self.words.total() + other.words.total()
 
 
-def _rater_columns(table: Table, sample: Sample, taken: Sequence[str], *, header: bool) -> list[str]:
-    """Columns that are named like annotators, and those that hold what they hold; or else the largest such family."""
+def _rater_columns(table: Table, sample: Sample, taken: Sequence[str], options: FileOptions) -> list[str]:
+    """Columns that are named like annotators; with --wide, also those that hold the like, or the largest family."""
     free = [name for name in table.columns if name not in taken and not columns.is_summary(name)]
-    profiles = {name: _Profile.of(sample[name]) for name in free}
     people = [name for name in free if _names_a_person(name)]
+    if len(people) > 1 and not options.get("wide"):
+        return people
+    free = [name for name in free if name in people or not columns.describes_items(name)]
+    profiles = {name: _Profile.of(sample[name]) for name in free}
     if len(free) > 2 and free[0] == table.columns[0] and free[0] not in people:
         first = profiles[free[0]]
         numbered_id = first.counts_up or (first.unique and len(sample[free[0]]) > 12 and not profiles[free[1]].unique)
@@ -78,7 +81,7 @@ def _rater_columns(table: Table, sample: Sample, taken: Sequence[str], *, header
 
     def family(head: str) -> list[str]:
         alike = [name for name in free if not profiles[name].words or profiles[name].resembles(profiles[head])]
-        if header:
+        if not options.get("no_header"):
             return alike
         # Without names to go by, a column that stands apart, such as a gold label, is no annotator.
         return max((list(run) for inside, run in groupby(free, alike.__contains__) if inside), key=len)
@@ -86,7 +89,7 @@ def _rater_columns(table: Table, sample: Sample, taken: Sequence[str], *, header
     heads = [name for name in (people if len(people) > 1 else free)[:50] if profiles[name].words]
     found = {*max(map(family, reversed(heads)), key=len, default=[]), *people}
     if len(found) < 2:
-        found = set(free if taken else free[1:])
+        found = set(free) if taken else set(free) - {table.columns[0]}
     return [name for name in table.columns if name in found]
 
 
@@ -116,7 +119,7 @@ def _items(
         elif ids:
             yield number, " / ".join(texts) if any(texts) else "", cells
         else:
-            name = prefix + (" / ".join(map(clip, filter(None, texts))) or table.place(number))
+            name = prefix + (" / ".join(filter(None, texts)) or table.place(number))
             seen[loose(name)] += 1
             yield number, name if seen[loose(name)] == 1 else f"{name} ({seen[loose(name)]})", cells
 
@@ -135,9 +138,9 @@ def _id_columns(table: Table, options: FileOptions) -> list[str]:
 def read_wide(
     table: Table, sample: Sample, source: Source, prefix: str, options: FileOptions, into: Collection
 ) -> None:
-    ids, header = _id_columns(table, options), not options.get("no_header")
+    ids = _id_columns(table, options)
     chosen = columns.named(table, as_list(options.get("label")), "--label")
-    raters = chosen or _rater_columns(table, sample, ids, header=header)
+    raters = chosen or _rater_columns(table, sample, ids, options)
     if not raters:
         raise InputError("no column is left for the annotators", file=table.path, fix="Name them with --label A,B.")
     others = [name for name in table.columns if name not in raters and name not in ids]

@@ -5,10 +5,23 @@ from collections.abc import Iterator
 
 from annotation.agreement.model import Question, Report
 from annotation.agreement.render.grids import MISSING, audit_line, bracket, decimal, percent, title
+from annotation.agreement.stats.ratings import NUMERIC
 from annotation.agreement.wording import count, origin_notice
 
 _HEADER = ["Question", "Level", "Items", "Annotators", "Judgements", "Agreement", "Alpha", "95% CI"]
 _METRICS = {"masi": "the MASI distance (Passonneau, 2006)"}
+# Beside alpha, the first of these that is defined: what readers of each field expect to see.
+_FOR_CLASSES = {"cohen_kappa": "Cohen's kappa", "fleiss_kappa": "Fleiss' kappa"}
+_FOR_RATINGS = {
+    "icc_2_1": "The intraclass correlation ICC(2,1) (two-way random, absolute agreement, single rating)",
+    "icc_1_1": "The intraclass correlation ICC(1,1) (one-way random, single rating)",
+}
+_COMPANIONS = {
+    "nominal": _FOR_CLASSES,
+    "ordinal": {"cohen_kappa_quadratic": "Cohen's kappa with quadratic weights"},
+    "interval": _FOR_RATINGS,
+    "ratio": _FOR_RATINGS,
+}
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&#~$]")
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -25,22 +38,40 @@ _LATEX = {
 }
 
 
+def _unnamed(question: Question) -> bool:
+    """A list of answers tells how many people judged an item, and not how many took part."""
+    return not question.per_annotator and not question.trees
+
+
 def _row(question: Question) -> list[str]:
     others = ", ".join(origin for origin in question.origins if origin != "human")
     mark = f" ({others})" if others else ""
     agreement, alpha = percent(question.percent_agreement), decimal(question.alpha)
     if question.trees and (scores := question.trees.scores):
         agreement = f"UAS {percent(scores['uas'].percent)}, LAS {percent(scores['las'].percent)}"
-    sizes = (f"{number:,}" for number in (question.items, question.annotators, question.judgements))
+    people = f"up to {question.annotators:,} per item" if _unnamed(question) else f"{question.annotators:,}"
+    sizes = (f"{question.items:,}", people, f"{question.judgements:,}")
     return [title(question) + mark, question.level, *sizes, agreement, alpha, bracket(question.alpha_ci) or MISSING]
 
 
-def _sentences(question: Question, report: Report) -> Iterator[str]:
-    yield (
-        f"For {title(question)}, {count(question.annotators, 'annotator')} gave "
-        f"{count(question.judgements, 'judgement')} on {count(question.items, 'item')}"
+def _design(question: Question) -> str:
+    people = count(question.annotators, "annotator")
+    return (
+        f"For the {title(question)} {'task' if question.task else 'question'}, "
+        + (f"up to {people} per item" if _unnamed(question) else people)
+        + f" gave {count(question.judgements, 'judgement')} on {count(question.items, 'item')}"
         + (f", of which {question.paired_items:,} had two or more." if question.paired_items < question.items else ".")
     )
+
+
+def _companion(question: Question) -> list[str]:
+    values = {key: part.value for key, part in question.coefficients.items() if part.value is not None}
+    names = _COMPANIONS.get(question.level, {})
+    return [f"{name} was {decimal(values[key])}." for key, name in names.items() if key in values][:1]
+
+
+def _sentences(question: Question, report: Report) -> Iterator[str]:
+    yield _design(question)
     if notice := origin_notice(question.origins):
         yield notice
     if question.trees:
@@ -65,7 +96,8 @@ def _sentences(question: Question, report: Report) -> Iterator[str]:
             f"of the items, seed {report.seed})"
         )
         yield f"Krippendorff's alpha (Krippendorff, 2011) with {metric} was {decimal(question.alpha)}{interval or ''}."
-    if question.percent_agreement is not None:
+    yield from _companion(question)
+    if question.percent_agreement is not None and (question.labels or question.level not in NUMERIC):
         yield f"Exact pairwise agreement was {percent(question.percent_agreement)}."
     if match:
         yield f"The annotators all chose the same image for {count(match.funnel.same_image, 'item')}."

@@ -6,15 +6,16 @@ from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import ndtr, stdtrit
+from scipy.special import ndtr, ndtri, stdtrit
 
 from annotation.agreement.stats.arrays import Floats, Ints, Mask, chunks, divide, tally
 from annotation.agreement.stats.metrics import metric_for, midranks
-from annotation.agreement.stats.ratings import Ratings
+from annotation.agreement.stats.ratings import NUMERIC, Ratings
 
 EXACT_PATTERNS = 5000
 EXACT_CELLS = 100_000
 GROUPS = 2000
+SMALL_SAMPLE = 1000  # items; up to here, the jackknife costs no more than the usual resamples
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,8 @@ class Alpha:
         if not self.items:
             return "no item has two judgements"
         if self.totals[1] == 0:
-            where = "" if len(self.patterns.strata) == 1 else " among items with the same number of candidates"
+            strata = np.unique(self.patterns.stratum[self.patterns.paired > 0])
+            where = "" if len(strata) == 1 else " among items with the same number of candidates"
             return f"only one label was used{where}, so agreement beyond chance is 0/0"
         return None
 
@@ -106,9 +108,26 @@ class Alpha:
         values = values[np.isfinite(values)]
         if not len(values):
             return None
-        tail = ndtr(np.sqrt(self.items / (self.items - 1)) * stdtrit(self.items - 1, 0.025))
-        low, high = np.quantile(values, [tail, 1 - tail])
+        scores = np.sqrt(self.items / (self.items - 1)) * stdtrit(self.items - 1, [0.025, 0.975])
+        if exact and self.items <= SMALL_SAMPLE and self.ratings.scale.level in NUMERIC:
+            scores = self._skewed(scores, values)
+        low, high = np.quantile(values, ndtr(scores))
         return Interval(min(low, self.value), max(high, self.value), resamples - len(values), exact)
+
+    def _skewed(self, scores: Floats, values: Floats) -> Floats:
+        """Efron's BCa correction of the bounds' normal scores.
+
+        With squared distances, a few items carry most of the disagreement, and a small sample that lacks them is too
+        sure of a high alpha. Nominal distances have no such tail, and there the correction makes intervals too wide.
+        """
+        below = np.sign((self.value - values).round(12)).sum() / (len(values) + 1)  # ties count on neither side
+        bias, weights = ndtri((1 + below) / 2), self.patterns.paired
+        used = np.flatnonzero(weights)
+        without = 1 - divide(*self.terms(weights - (np.arange(len(weights)) == used[:, None])))
+        counts, without = weights[used][np.isfinite(without)], without[np.isfinite(without)]
+        pull = (divide(counts @ without, counts.sum()) - without).round(12)
+        acceleration = divide(counts @ pull**3, 6 * (counts @ pull**2) ** 1.5, 0)
+        return np.asarray(bias + (bias + scores) / (1 - acceleration * (bias + scores)).clip(min=1e-9))
 
     def _resample(self, resamples: int, generator: np.random.Generator) -> Iterator[tuple[Floats, Floats]]:
         """Drawing pattern weights from a multinomial is the same as drawing items with replacement."""
