@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from corpus_builder.campaign.packets import Packet, closed_assignments, packets
-from corpus_builder.campaign.receive import ImportResult, import_answers
+from corpus_builder.campaign.receive import import_answers
+from corpus_builder.campaign.recording import ImportResult
 from corpus_builder.progress import SILENT, Progress
 from corpus_builder.studio.connection import Connection, open_connection
 from corpus_builder.studio.queues import digest, prune
