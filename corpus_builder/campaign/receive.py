@@ -156,7 +156,7 @@ def _stage(workspace: Workspace, path: Path, spool: IO[bytes], accept_unverified
 
 def _keep_raw(workspace: Workspace, path: Path) -> None:
     with open_bytes(path) as content:
-        digest = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[arg-type]
+        digest = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[call-overload]
         kept = workspace.root / "imports" / f"{digest[:16]}{Path(path.name.removesuffix('.gz')).suffix}.gz"
         if not kept.exists():
             content.seek(0)

@@ -206,9 +206,21 @@ class Recorder:
         return any(question.name == control for question in self._protocol.questions)
 
     def _add(self, source: Annotation, answers: dict[str, str], state: str, reason: str | None, mark: str) -> None:
-        key = (self._assignment.assignment_id, 1 + max((row.revision for row in self._history), default=0))
-        made = (self._origin, source.updated or None, source.seconds, source.account or None, source.id, mark)
-        self._put([Judgement(*key, question, answer, state, reason, *made) for question, answer in answers.items()])
+        row = Judgement(
+            assignment_id=self._assignment.assignment_id,
+            revision=1 + max((row.revision for row in self._history), default=0),
+            question="",
+            answer="",
+            state=state,
+            reason=reason,
+            origin=self._origin,
+            time=source.updated or None,
+            seconds=source.seconds,
+            account=source.account or None,
+            annotation=source.id,
+            fingerprint=mark,
+        )
+        self._put([row._replace(question=question, answer=answer) for question, answer in answers.items()])
 
     def _put(self, rows: list[Judgement]) -> None:
         if rows:
