@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from annotation.errors import InputError
 from corpus_builder.cli.common import (
     HERE,
     JsonOption,
@@ -83,10 +82,9 @@ def crawl(
     from corpus_builder.crawl.run import run_crawl
     from corpus_builder.sources import Columns
     from corpus_builder.workspace import Workspace
+    from corpus_builder.workspace.folder import started
 
-    if source is not None and not source.exists():  # a slip of the hand should not leave a workspace behind
-        raise InputError("there is no such file", file=source, fix="Check the path.")
-    with Workspace(folder, create=source is not None) as workspace, progress_bars() as progress:
+    with Workspace(folder) if source is None else started(folder) as workspace, progress_bars() as progress:
         report = run_crawl(
             workspace,
             source,

@@ -78,10 +78,11 @@ class Downloader:
         while self._retries and self._retries[0][0] <= now:
             self._enqueue(heapq.heappop(self._retries)[2])
         while self._due and self._due[0][0] <= (now := time.monotonic()) and self.hungry:
-            host = heapq.heappop(self._due)[2]
-            host.scheduled = False
-            self._serve(host, now)
-            self._schedule(host)
+            due, _, host = heapq.heappop(self._due)
+            if due == host.due:  # or else an earlier turn has replaced this one
+                host.due = None
+                self._serve(host, now)
+                self._schedule(host)
 
     def _host(self, name: str) -> Host:
         if not name:
@@ -110,9 +111,10 @@ class Downloader:
         while host.queue and now < host.resting_until:
             self._finish(host.queue.popleft(), Reply(reason=host.last_reason, temporary=True))
         free = host is self._files or (host.active < self._settings.per_host and not host.asking_for_rules)
-        if host.queue and free and not host.scheduled:
-            host.scheduled = True
-            heapq.heappush(self._due, (max(host.next_start, now), next(self._numbers), host))
+        due = max(host.next_start, now)
+        if host.queue and free and (host.due is None or due < host.due):
+            host.due = due
+            heapq.heappush(self._due, (due, next(self._numbers), host))
 
     def _serve(self, host: Host, now: float) -> None:
         if not host.queue or now < max(host.next_start, host.resting_until):
@@ -154,6 +156,9 @@ class Downloader:
 
     def _learn(self, host: Host, download: Download, job: Job, reply: Reply) -> None:
         now = time.monotonic()
+        if reply.reason == "private_address" and not job.robots:
+            host.give_back_turn(now)
+            return
         if job.robots:
             host.hear_rules(_scheme(job.location), reply, now)
         elif reply.reason != WORKER_LOST:

@@ -32,7 +32,7 @@ class Host:
     settings: CrawlSettings
     queue: deque[Download] = field(default_factory=deque)
     active: int = 0
-    scheduled: bool = False
+    due: float | None = None  # its turn in the downloader's schedule
     asking_for_rules: bool = False
     next_start: float = 0.0
     resting_until: float = 0.0  # until then its URLs are set aside without a request
@@ -52,6 +52,11 @@ class Host:
         self.next_start = max(self.next_start, started + max(self.settings.host_delay, self._crawl_delay))
         if self._crawl_delay > max(self.settings.max_wait, self.settings.host_delay) and self.next_start > now:
             self.rest(self.next_start, "crawl_delay")
+
+    def give_back_turn(self, now: float) -> None:
+        """A request was refused before anything was sent, so no delay is owed for it."""
+        if self._limiting_since is None:
+            self.next_start = min(self.next_start, now)
 
     def rest(self, until: float, reason: str) -> None:
         self.resting_until, self.last_reason = max(self.resting_until, until), reason

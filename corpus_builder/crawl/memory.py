@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from annotation.errors import InputError
 from corpus_builder.language import text_id
 from corpus_builder.progress import Progress
 from corpus_builder.providers import SearchPlan
@@ -39,10 +40,18 @@ def search_flags(workspace: Workspace, given: SearchFlags) -> SearchFlags:
     )
 
 
-def remember_search(workspace: Workspace, flags: SearchFlags, plan: SearchPlan) -> None:
+@contextmanager
+def remembered_search(workspace: Workspace, flags: SearchFlags, plan: SearchPlan) -> Iterator[None]:
+    """Store the choice before the block, which may be killed, and take it back if the block refuses its input."""
+    earlier = get_state(workspace, "search")
     if flags.index and plan.index:
         flags = replace(flags, index=_portable(workspace, plan.index))
     set_state(workspace, "search", {"flags": asdict(flags), "settings": _configured_search(workspace)})
+    try:
+        yield
+    except InputError:
+        set_state(workspace, "search", earlier)
+        raise
 
 
 def ranking_of(workspace: Workspace, flags: SearchFlags, plan: SearchPlan) -> str:

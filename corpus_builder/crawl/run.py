@@ -81,6 +81,8 @@ def run_crawl(
         raise InputError("--model is a filter, and --no-filter switches the filters off", fix="Give one of them.")
     if source is None:
         _check_resume(workspace, [headlines, limit, sample, columns if columns != Columns() else None])
+    elif not Path(source).expanduser().exists():  # said before an index is built, which can take minutes
+        raise InputError("there is no such file", file=source, fix="Check the path.")
     if model is not None:
         switch_model(workspace, model)
     judge = Judge(workspace, top=settings.top, enabled=filter)
@@ -89,12 +91,18 @@ def run_crawl(
     with workspace.lock("crawl"), closing(_open_pool(orders, scheduler)) as pool:
         flags = memory.search_flags(workspace, given)
         plan = prepare_search(workspace, **vars(flags), user_agent=user_agent(settings.contact), progress=progress)
-        memory.remember_search(workspace, flags, plan)
-        if source is not None:
-            chosen = columns or Columns()
-            add_sentences(
-                workspace, source, headlines=headlines, limit=limit, sample=sample, columns=chosen, progress=progress
-            )
+        with memory.remembered_search(workspace, flags, plan):
+            if source is not None:
+                chosen = columns or Columns()
+                add_sentences(
+                    workspace,
+                    source,
+                    headlines=headlines,
+                    limit=limit,
+                    sample=sample,
+                    columns=chosen,
+                    progress=progress,
+                )
         ranking = memory.ranking_of(workspace, flags, plan)
         memory.adopt_options(workspace, settings, orders.filters, ranking, progress)
         if estimate := plan.estimate(count_sentences(workspace, "pending") + count_sentences(workspace, "retry")):

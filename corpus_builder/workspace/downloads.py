@@ -60,4 +60,7 @@ def get_state(workspace: Workspace, name: str, default: Any = None) -> Any:
 
 
 def set_state(workspace: Workspace, name: str, value: Any) -> None:
-    workspace._db.execute("INSERT OR REPLACE INTO crawl_state VALUES (?, ?)", (name, json.dumps(value)))
+    if value is None:
+        workspace._db.execute("DELETE FROM crawl_state WHERE name = ?", (name,))
+    else:
+        workspace._db.execute("INSERT OR REPLACE INTO crawl_state VALUES (?, ?)", (name, json.dumps(value)))

@@ -74,6 +74,11 @@ def test_a_private_host_gets_no_connection_even_for_robots(server, names, host):
     assert server.connections == 0
 
 
+def test_a_refusal_owes_the_host_no_delay(server):
+    urls = [server.url(f"/{number}.jpg") for number in range(2000)]  # ten minutes of delays
+    assert {fetched.reason for fetched in fetch_all(urls, GUARDED.override(host_delay=0.3))} == {"private_address"}
+
+
 def test_redirects_are_checked_too(server, other_server, public_loopback):
     inside = other_server.url("/a.jpg", "[::1]")
     server.redirect("/robots.txt", inside)

@@ -67,8 +67,10 @@ def test_work_left_over_is_exit_1(workspace, server, tmp_path):
     assert "same command again" in cli("crawl", source, "--index", index, "-w", workspace.root, expect=1).out
 
 
-def test_a_mistyped_source_leaves_no_workspace(tmp_path):
-    assert "no such file" in cli("crawl", tmp_path / "absent.txt", "-w", tmp_path / "w", expect=2).err
+def test_a_refused_source_leaves_no_workspace(tmp_path):
+    source, _ = write_crawl(tmp_path, [["unused"]])
+    cli("crawl", source, "--provider", "article", "--sentence-column", "absent", "-w", tmp_path / "w", expect=2)
+    assert "absent.txt" in cli("crawl", tmp_path / "absent.txt", "-w", tmp_path / "w", expect=2).err
     assert "no workspace" in cli("crawl", "-w", tmp_path / "w", expect=2).err
     assert not (tmp_path / "w").exists()
 
