@@ -12,7 +12,7 @@ from corpus_builder.crawl.downloader import Downloader, Finished
 from corpus_builder.crawl.searching import Question, Searches
 from corpus_builder.crawl.waves import Need, Waves
 from corpus_builder.progress import Progress
-from corpus_builder.providers import Step
+from corpus_builder.providers.searcher import Step
 from corpus_builder.workspace import crawl_queue, downloads
 from corpus_builder.workspace.crawl_queue import Sentence
 from corpus_builder.workspace.images import add_image

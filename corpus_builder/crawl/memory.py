@@ -9,7 +9,8 @@ from typing import Any
 from annotation.errors import InputError
 from corpus_builder.language import text_id
 from corpus_builder.progress import Progress
-from corpus_builder.providers import SearchPlan
+from corpus_builder.providers.index_build import remove_index
+from corpus_builder.providers.plan import SearchPlan
 from corpus_builder.settings.crawl import CrawlSettings
 from corpus_builder.settings.filters import FilterSettings
 from corpus_builder.workspace import Workspace, crawl_queue
@@ -51,6 +52,8 @@ def remembered_search(workspace: Workspace, flags: SearchFlags, plan: SearchPlan
         yield
     except InputError:
         set_state(workspace, "search", earlier)
+        if earlier is None and plan.index_folder:  # or it would keep a new workspace from being removed
+            remove_index(plan.index_folder)
         raise
 
 

@@ -19,8 +19,8 @@ from corpus_builder.crawl.waves import Waves
 from corpus_builder.filters.judge import Judge
 from corpus_builder.filters.refilter import switch_model
 from corpus_builder.progress import SILENT, Progress
-from corpus_builder.providers import SearchPlan, prepare_search
-from corpus_builder.sources import Columns, add_sentences
+from corpus_builder.providers.plan import SearchPlan, prepare_search
+from corpus_builder.sources import Columns, add_sentences, read_sentences
 from corpus_builder.workspace import Workspace, crawl_queue, downloads
 from corpus_builder.workspace.funnel import Funnel, count_sentences, crawl_funnel
 
@@ -79,10 +79,11 @@ def run_crawl(
     )
     if model and not filter:
         raise InputError("--model is a filter, and --no-filter switches the filters off", fix="Give one of them.")
+    columns = columns or Columns()
     if source is None:
         _check_resume(workspace, [headlines, limit, sample, columns if columns != Columns() else None])
-    elif not Path(source).expanduser().exists():  # said before an index is built, which can take minutes
-        raise InputError("there is no such file", file=source, fix="Check the path.")
+    else:  # opening it refuses wrong columns and unequal files, before an index is built, which can take minutes
+        read_sentences(source, headlines=headlines, columns=columns, language=workspace.settings.language)
     if model is not None:
         switch_model(workspace, model)
     judge = Judge(workspace, top=settings.top, enabled=filter)
@@ -93,14 +94,13 @@ def run_crawl(
         plan = prepare_search(workspace, **vars(flags), user_agent=user_agent(settings.contact), progress=progress)
         with memory.remembered_search(workspace, flags, plan):
             if source is not None:
-                chosen = columns or Columns()
                 add_sentences(
                     workspace,
                     source,
                     headlines=headlines,
                     limit=limit,
                     sample=sample,
-                    columns=chosen,
+                    columns=columns,
                     progress=progress,
                 )
         ranking = memory.ranking_of(workspace, flags, plan)

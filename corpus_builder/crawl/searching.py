@@ -4,7 +4,8 @@ import queue
 import threading
 from dataclasses import dataclass
 
-from corpus_builder.providers import SearchPlan, Step
+from corpus_builder.providers.plan import SearchPlan
+from corpus_builder.providers.searcher import Step
 from corpus_builder.workspace.crawl_queue import Sentence
 
 _INDEX_BACKLOG = 64

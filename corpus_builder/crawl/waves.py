@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from corpus_builder.crawl.addresses import is_url, normalise
 from corpus_builder.crawl.searching import Question
 from corpus_builder.filters.judge import Judge, Tally
-from corpus_builder.providers import Step
+from corpus_builder.providers.searcher import Step
 from corpus_builder.settings.crawl import CrawlSettings
 from corpus_builder.workspace import Workspace, candidates, crawl_queue, verdicts
 from corpus_builder.workspace.candidates import Result, Search

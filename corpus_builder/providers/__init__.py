@@ -1,18 +1,5 @@
-"""Image search: the embedded index and the web providers."""
+"""Image search: the embedded index and the web providers. The public names are those that a plug-in needs."""
 
 from corpus_builder.providers.base import Context, Hit, Limits, Outcome, Provider, Reply
-from corpus_builder.providers.plan import SearchPlan, prepare_search
-from corpus_builder.providers.searcher import Searcher, Step
 
-__all__ = [
-    "Context",
-    "Hit",
-    "Limits",
-    "Outcome",
-    "Provider",
-    "Reply",
-    "SearchPlan",
-    "Searcher",
-    "Step",
-    "prepare_search",
-]
+__all__ = ["Context", "Hit", "Limits", "Outcome", "Provider", "Reply"]

@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+import re
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import Stemmer
@@ -24,6 +25,8 @@ _LAYOUT = 1  # raise this when an old index would give other results
 # A ceiling, not an allocation. One writer thread and one large segment number the images in the table's order,
 # and those numbers break ties.
 _WRITER_BYTES = 1_000_000_000
+# An index, or what a killed build has left. A workspace can be the user's own folder, with an `index/` of theirs.
+_OUR_FOLDER = re.compile(r"\.?[0-9a-f]{16}(\.partial|\.previous)?")
 _LONGEST_TITLE = 500
 _PROGRESS_STEP = 1000
 
@@ -39,12 +42,23 @@ def ensure_index(workspace: Workspace, table: Path, progress: Progress) -> Path:
     folder = workspace.root / "index" / _fingerprint(table, language)
     if not _is_readable(folder):
         with workspace.lock("build of the search index"):
-            with atomic_folder(folder) as partial:
-                _build(table, partial, language, progress)
+            try:
+                with atomic_folder(folder) as partial:
+                    _build(table, partial, language, progress)
+            except InputError:
+                remove_index(folder)
+                raise
             for other in folder.parent.iterdir():
-                if other != folder:
-                    shutil.rmtree(other, ignore_errors=True)
+                if other != folder and _OUR_FOLDER.fullmatch(other.name):
+                    remove_index(other)
     return folder
+
+
+def remove_index(folder: Path) -> None:
+    """Delete an index, and `index/` too if that leaves it empty."""
+    shutil.rmtree(folder, ignore_errors=True)
+    with suppress(OSError):
+        folder.parent.rmdir()
 
 
 def _fingerprint(table: Path, language: str) -> str:

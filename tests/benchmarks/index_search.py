@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 from corpus_builder.language import content_words, words
-from corpus_builder.providers import prepare_search
+from corpus_builder.providers.plan import prepare_search
 from corpus_builder.sources import clean_text
 from corpus_builder.workspace import Workspace
 

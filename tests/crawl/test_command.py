@@ -75,6 +75,33 @@ def test_a_refused_source_leaves_no_workspace(tmp_path):
     assert not (tmp_path / "w").exists()
 
 
+def test_a_refused_crawl_leaves_no_index(tmp_path):
+    source, index = write_crawl(tmp_path, [["unused"]])
+    (tmp_path / "bad.csv").write_text("caption,size\nferry,1\n")
+    cli("crawl", source, "--index", tmp_path / "bad.csv", "-w", tmp_path / "w", expect=2)
+    cli("crawl", source, "--index", index, "--limit", 0, "-w", tmp_path / "w", expect=2)
+    assert not (tmp_path / "w").exists()
+
+
+def test_unequal_files_are_refused_before_the_index_is_built(tmp_path):
+    _, index = write_crawl(tmp_path, [["unused"]])
+    (tmp_path / "article.txt").write_text("a ferry sails\na ferry docks\n")
+    (tmp_path / "title.txt").write_text("ferry\n")
+    said = cli("crawl", tmp_path / "article.txt", "--index", index, "-w", tmp_path / "w", expect=2).err
+    assert "2 lines" in said
+    assert "Indexing" not in said
+    assert not (tmp_path / "w").exists()
+
+
+def test_the_users_own_index_folder_survives_in_a_workspace(tmp_path):
+    source, index = write_crawl(tmp_path / "index", [["photos/a.jpg"]])
+    (tmp_path / "index" / "photos").mkdir()
+    (tmp_path / "index" / "photos" / "a.jpg").write_bytes(photo(1))
+    report = cli("crawl", source, "--index", index, "-w", tmp_path, "--no-filter", "--json").json
+    assert (tmp_path / "index" / "photos" / "a.jpg").read_bytes() == photo(1)
+    assert report["funnel"]["candidates"]["kept"] == 1
+
+
 def test_a_page_of_results_is_asked_for_once_and_used_as_needed(web_crawl, workspace, server, other_server):
     urls = [server.add(f"/{seed}.jpg", photo(seed)) for seed in range(8)]
     other_server.pages = SearchPages(lambda query: results(urls))

@@ -7,7 +7,8 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from corpus_builder.providers import gate, prepare_search
+from corpus_builder.providers import gate
+from corpus_builder.providers.plan import prepare_search
 
 
 @dataclass

@@ -9,7 +9,8 @@ import pytest
 from annotation.errors import InputError
 from annotation.files.writers import write_table
 from corpus_builder.progress import Progress
-from corpus_builder.providers import Hit, Outcome, prepare_search
+from corpus_builder.providers import Hit, Outcome
+from corpus_builder.providers.plan import prepare_search
 
 CAPTIONS = [("a.jpg", "A dog runs on the beach"), ("b.jpg", "Two cats sleep"), ("c.jpg", "A dog by the fire")]
 

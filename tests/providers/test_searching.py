@@ -10,9 +10,10 @@ import pytest
 
 from annotation.errors import InputError, UnfinishedError
 from corpus_builder.crawl.robots import user_agent
-from corpus_builder.providers import Hit, Outcome, gate, prepare_search
+from corpus_builder.providers import Hit, Outcome, gate
 from corpus_builder.providers import web as transport
 from corpus_builder.providers.commons import allowed_rate
+from corpus_builder.providers.plan import prepare_search
 from corpus_builder.providers.queries import keyword_queries, plain_query
 from tests.providers import replies
 from tests.providers.replies import EMPTY, RESULTS
