@@ -6,6 +6,7 @@ replaced whole. Pictures never change, so they lie beside it and a later backup 
 
 import hashlib
 import os
+import re
 import shutil
 import sqlite3
 from collections.abc import Collection, Iterator
@@ -33,8 +34,11 @@ _DATABASES = (DATABASE_FILE, "studio/label_studio.sqlite3")  # in this order, so
 _LEFT_OUT = (
     *_PICTURES,
     *(database + suffix for database in _DATABASES for suffix in ("", "-wal", "-shm", "-journal")),
-    *("index", "review", "studio/export"),  # made again when they are needed
+    *("review", "studio/export"),  # made again when they are needed
 )
+# A workspace can be the user's own folder, where `index/` and `images/` hold files of theirs as well.
+_SEARCH_INDEX = re.compile(r"index/[0-9a-f]{16}/")
+_STORED_IMAGE = re.compile(r"images/[0-9a-f]{2}/[0-9a-f]{64}")
 _ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".7z", ".xz", ".zst", ".bz2")
 
 
@@ -73,8 +77,9 @@ def backup(workspace: Workspace, output: str | Path, *, progress: Progress = SIL
                     _copy_database(workspace.root / name, state / name)
             # Files come after the databases, so that each one that a row names is already there.
             for name in _walk(workspace.root, skip=_LEFT_OUT):
-                with suppress(FileNotFoundError):
-                    _copy_file(workspace.root / name, state / name)
+                if not _SEARCH_INDEX.match(name):
+                    with suppress(FileNotFoundError):
+                        _copy_file(workspace.root / name, state / name)
             files = {name: _sha256(state / name) for name in _walk(state)}
             for name in files:
                 copy._count(state / name)
@@ -161,7 +166,7 @@ def _restore_pictures(source: Path, target: Path, copy: Copy, expected: int, pro
     for name in _pictures(source):
         found += 1
         _copy_file(source / name, target / name, durable=False)
-        if name.startswith("images/") and _sha256(target / name) != (target / name).name:
+        if _STORED_IMAGE.fullmatch(name) and _sha256(target / name) != (target / name).name:
             (target / name).unlink()
             damaged.append(name)
         else:

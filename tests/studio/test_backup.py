@@ -40,6 +40,17 @@ def test_a_restored_workspace_has_the_same_tables_and_files(judged, tmp_path, ta
         assert (tmp_path / "nowy żółw/studio/access.json").stat().st_mode & 0o777 == 0o600
 
 
+def test_the_users_own_files_among_the_workspaces_are_restored(judged, tmp_path):
+    own, search_index = ("images/ferry.jpg", "index/captions.csv"), "index/0123456789abcdef/meta.json"
+    for name in (*own, search_index):
+        (judged.root / name).parent.mkdir(parents=True, exist_ok=True)
+        (judged.root / name).write_text(name)
+    backup(judged, tmp_path / "copy")
+    assert restore(tmp_path / "copy", tmp_path / "restored").warnings == []
+    assert tuple((tmp_path / "restored" / name).read_text() for name in own) == own
+    assert not (tmp_path / "restored" / search_index).exists()
+
+
 def test_a_later_backup_adds_only_new_pictures_and_never_holds_itself(judged, tmp_path, table):
     inside = judged.root / "backups" / "daily"
     first = backup(judged, inside)
