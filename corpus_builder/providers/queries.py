@@ -17,7 +17,7 @@ _NEWS_WORDS = {
         say says told report reports reported according announced official officials source sources spokesman
         spokeswoman statement agency percent million billion thousands hundreds least nearly almost one two three four
         five six seven eight nine ten corp inc ltd mr mrs top major key us made make take took get got set including
-        despite following ahead still won ap afp reuters xinhua
+        despite following ahead still won near outside inside ap afp reuters xinhua
     """,
     "de": """
         montag dienstag mittwoch donnerstag freitag samstag sonntag gestern woche monat laut mitteilte teilte sagte

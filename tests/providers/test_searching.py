@@ -52,6 +52,7 @@ def test_queries_relax_until_something_is_found(web, server):
         ("On Monday, officials said a badly damaged ferry reached Bergen.", "en", "ferry bergen"),
         ("W poniedziałek prom uderzył w skały.", "pl", "prom uderzył"),
         ("Am Montag rammte eine Fähre den Hafen.", "de", "fähre hafen"),
+        ("Near the harbour, a ferry sank.", "en", "harbour ferry"),
         ("Fire!", "en", "fire"),
         ("Monday.", "en", "monday"),
     ],
