@@ -20,6 +20,7 @@ from annotation.agreement.votes import NONE, FileOptions, LabelOptions, Method, 
 from annotation.agreement.wording import natural, origin_notice, some
 from annotation.errors import InputError
 from annotation.files.writers import write_table
+from annotation.trees import looks_like_conll
 
 Outcome = tuple[str | None, str, float | None]  # label, status and confidence
 
@@ -71,7 +72,10 @@ def consensus_files(
     """Decide each item of tables and Label Studio exports. The options are the flags of `agreement consensus`."""
     check_choice(method, Method, "method")
     check_options(options, FileOptions)
-    return _consensus(read_files(as_paths(paths), options), method, options)
+    files = as_paths(paths)
+    for path in filter(looks_like_conll, files):
+        raise InputError("trees have no consensus by vote", file=path, fix="Have a third linguist unify them.")
+    return _consensus(read_files(files, options), method, options)
 
 
 def _consensus(collection: Collection, method: str, options: LabelOptions) -> Consensus:

@@ -2,6 +2,7 @@
 
 ROLES = ("vote", "check", "adjudication", "audit", "training")
 ORIGINS = ("human", "simulated", "model")
+DIGEST_LENGTH = 24
 
 
 def mark_role(digest: str, role: str) -> str:
@@ -15,7 +16,7 @@ def mark_role(digest: str, role: str) -> str:
 def role_of(assignment_id: str) -> str:
     """The role in an assignment id. An id from elsewhere is a vote."""
     try:
-        index = (int(assignment_id[16], 16) - int(assignment_id[15], 16)) % 16
-        return ROLES[index] if len(assignment_id) == 17 else "vote"
+        index = (int(assignment_id[-1], 16) - int(assignment_id[-2], 16)) % 16
+        return ROLES[index] if len(assignment_id) == DIGEST_LENGTH + 1 else "vote"
     except (ValueError, IndexError):
         return "vote"

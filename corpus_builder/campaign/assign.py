@@ -50,7 +50,7 @@ def assign(
         annotators = annotators.split(",")
     if role in ("training", "audit") and limit is None:
         raise InputError(f"a batch for {role} needs a size", fix="Give it with --limit, such as --limit 20.")
-    with workspace.transaction():
+    with workspace.bulk(), workspace.transaction():
         pool, gone = choose_pool(workspace, task, annotators)
         _check(workspace, protocol, pool, role)
         reconcile(workspace)

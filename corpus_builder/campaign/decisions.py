@@ -1,11 +1,12 @@
 """What the judgements of each item come to. Decisions are derived afresh and never stored."""
 
-import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 from sqlite3 import Row
 from typing import Any
+
+import orjson
 
 from annotation.protocols import Protocol
 from corpus_builder.campaign.tasks import load_protocol, raters_of, started_tasks
@@ -50,7 +51,7 @@ def decisions(workspace: Workspace, task: str) -> Iterator[Decision]:
         rows = list(group)
         votes = _ballots(rows, "vote")
         labels = dict.fromkeys(question.name for question in protocol.questions)
-        decision = Decision(item_id, json.loads(rows[0]["content"]), votes, labels, {vote.origin for vote in votes})
+        decision = Decision(item_id, orjson.loads(rows[0]["content"]), votes, labels, {vote.origin for vote in votes})
         _decide(decision, protocol, raters, _ballots(rows, "adjudication"))
         if withdrawn and _rests_on(decision, withdrawn):
             decision.status = "withdrawn"
@@ -63,7 +64,7 @@ def _ballots(rows: list[Row], role: str) -> list[Ballot]:
         if row_role == role:
             if assignment_id not in ballots:
                 ballots[assignment_id] = Ballot(assignment_id, annotator, seat, {}, origin, bool(accepted))
-            ballots[assignment_id].answers[question] = json.loads(answer)
+            ballots[assignment_id].answers[question] = orjson.loads(answer)
     return list(ballots.values())
 
 

@@ -1,7 +1,6 @@
 """Writing packets as files, for any Label Studio."""
 
 import html
-import json
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +15,7 @@ from corpus_builder.crawl.display import display_copy
 from corpus_builder.progress import SILENT, Progress
 from corpus_builder.workspace import Workspace
 from corpus_builder.workspace.assignments import find_assignment
+from corpus_builder.workspace.items import dump
 
 _LOCAL_FILES = "/data/local-files/?d=images/"
 _HOW_TO_SERVE = """\
@@ -33,6 +33,7 @@ Each folder <annotator>/<task>-<batch>/ is one Label Studio project, for that pe
        corpus-builder import-labelstudio -w WORKSPACE FILE...
 
 If the tasks were exported with --images URL, copy images/ to that address and leave out steps 1 and 3.
+A folder of the tree task also has a .conllu file. A linguist may edit that instead, and you import it likewise.
 """
 
 
@@ -48,20 +49,20 @@ def export_files(
     output = Path(output)
     check_destination(workspace, output, image_base_url)
     base = f"{image_base_url.rstrip('/')}/" if image_base_url else _LOCAL_FILES
-    with workspace.lock("export"), workspace.snapshot():
+    with workspace.lock("export"), workspace.bulk(), workspace.snapshot():
         folders = [(p, output / p.annotator / p.name) for p in packets(workspace, task) if p.open]
         for _, folder in folders:
             _check_ours(workspace, folder)
-        images = {image for packet, _ in folders for image in packet_images(workspace, packet)}
-        _copy_images(workspace, images, output / "images", progress)
         if not (output / "README.txt").exists():
             write_text(output / "README.txt", _HOW_TO_SERVE)
-        missing = [(packet, folder) for packet, folder in folders if not folder.exists()]
-        if missing:
-            progress.start("Writing tasks", sum(packet.open for packet, _ in missing))
-        for packet, folder in missing:
-            with atomic_folder(folder) as partial:
-                _write_packet(workspace, packet, partial, base)
+        images = _ImageFolder(workspace, output / "images")
+        progress.start("Writing tasks and their images", sum(packet.open for packet, _ in folders))
+        for packet, folder in folders:
+            if folder.exists():
+                images.add(packet_images(workspace, packet))
+            else:
+                with atomic_folder(folder) as partial:
+                    images.add(_write_packet(workspace, packet, partial, base))
             progress.advance(packet.open)
     return folders
 
@@ -89,31 +90,41 @@ def _check_ours(workspace: Workspace, folder: Path) -> None:
     raise InputError("this folder holds another workspace's tasks", file=folder, fix="Choose another --output.")
 
 
-def _copy_images(workspace: Workspace, images: set[str], folder: Path, progress: Progress) -> None:
-    store = workspace.images
-    folder.mkdir(parents=True, exist_ok=True)
-    missing = sorted(images - {name.removesuffix(".jpg") for name in os.listdir(folder)})  # noqa: PTH208
+class _ImageFolder:
+    """The copies of pictures that go out with the tasks."""
 
-    def copy(sha256: str) -> None:
-        source = display_copy(store, sha256)
+    def __init__(self, workspace: Workspace, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._store, self._folder = workspace.images, folder
+        self._present = {file.stem for file in folder.iterdir()}
+
+    def add(self, images: set[str]) -> None:
+        missing = sorted(images - self._present)
+        with ThreadPoolExecutor(os.cpu_count()) as threads:
+            for start in range(0, len(missing), 256):  # short queues let Ctrl-C through
+                list(threads.map(self._copy, missing[start : start + 256]))
+        self._present |= images
+
+    def _copy(self, sha256: str) -> None:
+        source = display_copy(self._store, sha256)
         try:
-            (folder / source.name).hardlink_to(source)
+            (self._folder / source.name).hardlink_to(source)
         except OSError:  # another disk, or one without links
-            with atomic_file(folder / source.name, durable=False) as partial:
+            with atomic_file(self._folder / source.name, durable=False) as partial:
                 shutil.copyfile(source, partial)
 
-    if missing:
-        progress.start("Preparing images", len(missing))
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
-        for start in range(0, len(missing), 256):
-            for _ in threads.map(copy, missing[start : start + 256]):
-                progress.advance()
 
+def _write_packet(workspace: Workspace, packet: Packet, folder: Path, base: str) -> set[str]:
+    """Fill a packet's folder, and return the images that its tasks show."""
+    shown = set()
 
-def _write_packet(workspace: Workspace, packet: Packet, folder: Path, base: str) -> None:
+    def image_url(sha256: str) -> str:
+        shown.add(sha256)
+        return f"{base}{sha256}.jpg"
+
     with atomic_file(folder / "tasks.json") as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
-        for number, task in enumerate(packet_tasks(workspace, packet, lambda sha256: f"{base}{sha256}.jpg")):
-            file.write(("," if number else "[") + "\n" + json.dumps(task, ensure_ascii=False))
+        for number, task in enumerate(packet_tasks(workspace, packet, image_url)):
+            file.write(("," if number else "[") + "\n" + dump(task))
         file.write("\n]\n")
     write_text(folder / "config.xml", packet.config)
     title = f'<meta charset="utf-8"><title>{html.escape(packet.name)}</title>\n'
@@ -121,3 +132,4 @@ def _write_packet(workspace: Workspace, packet: Packet, folder: Path, base: str)
     if suffix := packet.protocol.offline_suffix:
         views = ((owed.assignment_id, owed.view) for owed in open_assignments(workspace, packet))
         write_text(folder / f"{packet.name}{suffix}", packet.protocol.write_offline(views))
+    return shown

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from annotation.errors import InputError
-from annotation.files.tables import cell_text, open_table
+from annotation.files.tables import cell_text
 from corpus_builder.language import nfc, text_id
+from corpus_builder.linguistics.pair_file import open_pairs
 from corpus_builder.progress import SILENT, Progress
 from corpus_builder.workspace import Workspace
 from corpus_builder.workspace.pairs import add_pair
 
 MAX_SENTENCE_CHARACTERS = 10_000
-_FIRST = ("sentence_a", "sentence1", "premise", "text_a", "text1", "s1", "a")
-_SECOND = ("sentence_b", "sentence2", "hypothesis", "text_b", "text2", "s2", "b")
 
 
 @dataclass(frozen=True)
@@ -33,15 +32,7 @@ def add_pairs(
     progress: Progress = SILENT,
 ) -> AddedPairs:
     """Add all of a table's pairs, or none. Its other columns reach the release, and annotators never see them."""
-    source = open_table(table, expect=[*_FIRST, *_SECOND, *filter(None, (a_column, b_column))])
-    columns = (
-        source.require(*_FIRST, chosen=a_column, flag="--a-column"),
-        source.require(*_SECOND, chosen=b_column, flag="--b-column"),
-    )
-    if columns[0] == columns[1]:
-        raise InputError(f"{columns[0]!r} cannot hold both sentences", file=source.path, fix="Name two columns.")
-    for note in source.notes:
-        progress.note(note)
+    source, columns = open_pairs(table, a_column, b_column, progress)
     counts: Counter[str | None] = Counter()
     with workspace.transaction():
         for number, row in source.rows():

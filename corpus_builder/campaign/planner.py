@@ -110,9 +110,10 @@ class Planner:
         return view is not None
 
     def _add(self, item: Item, name: str, role: str, seat: int, view: str) -> None:
-        assignment_id = mark_role(text_id(self._task, item.id, name, str(self._batch), view), role)
-        # Everybody meets items in one shuffled order: half-done batches then give finished items, and checks blend in.
-        turn = int(text_id(item.id, str(self._batch))[:12], 16)
-        who = (assignment_id, self._task, item.id, name, self._batch, role, seat, turn)
+        # Ids sort by person and batch, which keeps an import's writes close together, then in one shuffled order for
+        # everybody: half-done batches thus give finished items, and checks blend in.
+        batch = f"{self._task} {self._batch}"
+        digest = text_id(batch, name)[:4] + text_id(batch, item.id)[:8] + text_id(batch, name, item.id, view)[:12]
+        who = (mark_role(digest, role), self._task, item.id, name, self._batch, role, seat)
         assignments.add_assignment(self._workspace, Assignment(*who, "open", None, None, view))
         self.loads[name] += 1

@@ -1,4 +1,4 @@
-"""Importing exported files: all are read and checked first, then kept, then recorded."""
+"""Importing exported files: all are read and checked first, then kept and recorded."""
 
 import gzip
 import hashlib
@@ -6,6 +6,7 @@ import pickle
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -24,7 +25,7 @@ from corpus_builder.campaign.staffing import spell_names
 from corpus_builder.campaign.tasks import batch_protocols, load_protocol, started_tasks
 from corpus_builder.progress import SILENT, Progress
 from corpus_builder.workspace import Workspace, people
-from corpus_builder.workspace.assignments import find_assignment
+from corpus_builder.workspace.assignments import annotator_of, find_assignment
 from corpus_builder.workspace.judgements import usual_accounts
 
 _CHUNK = 1000  # tasks a transaction
@@ -63,7 +64,7 @@ def import_answers(
     given = accounts or {}
     stated = dict(zip(spell_names(workspace, list(given)), map(cell_text, given.values()), strict=True))
     result = ImportResult()
-    with tempfile.TemporaryFile(dir=workspace.root) as spool:
+    with workspace.bulk(), tempfile.TemporaryFile(dir=workspace.root) as spool, ThreadPoolExecutor(1) as keeper:
         progress.start("Reading answers")
         staged = []
         for path in _expand(paths):
@@ -83,11 +84,12 @@ def import_answers(
         owners = owners_by_file(evidence, stated, usual_accounts(workspace), list(people.annotators(workspace)))
         progress.start("Recording answers", sum(file.tasks for file in staged))
         for file, own in zip(staged, owners, strict=True):
-            _keep_raw(workspace, file.path)
+            kept = keeper.submit(_keep_raw, workspace, file.path)  # compresses on another core meanwhile
             for _ in range(file.chunks):
                 chunk = pickle.load(spool)  # our own nameless file, written just above
                 _record(workspace, chunk, file, own, origin, result)
                 progress.advance(len(chunk))
+            kept.result()
     result.retired = reconcile(workspace)
     if not all(file.verified for file in staged):
         result.notes.append("JSON_MIN and CSV hide skips and overwrites, so their answers are marked unverified.")
@@ -106,6 +108,9 @@ def _expand(paths: list[Path]) -> Iterator[Path]:
             if path.is_dir()
             else [path]
         )
+        if path.is_dir() and any(path.glob("*/*/tasks.json")):
+            fix = "Name Label Studio's JSON exports, or the edited .conllu files."
+            raise InputError("this folder holds the tasks that went out, not answers", file=path, fix=fix)
         if not found:
             raise InputError("the folder holds no files", file=path, fix="Name the exported files.")
         yield from found
@@ -138,10 +143,10 @@ def _stage(workspace: Workspace, path: Path, spool: IO[bytes], accept_unverified
     while chunk := list(islice(tasks, _CHUNK)):
         for task in chunk:
             task.data = {key: cell_text(task.data.get(key)) for key in ("assignment_id", "origin")}
-            if assignment := find_assignment(workspace, key := task.data["assignment_id"]):
+            if annotator := annotator_of(workspace, key := task.data["assignment_id"]):
                 staged.ours += 1
                 for annotation in task.annotations:
-                    staged.evidence.add(assignment.annotator, annotation)
+                    staged.evidence.add(annotator, annotation)
                 if key in answered:
                     staged.copies.setdefault(key, []).extend(task.annotations)
                     task.annotations, task.drafts = [], []

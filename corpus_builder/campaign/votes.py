@@ -1,8 +1,9 @@
 """The current, valid judgements of a task, as one long table."""
 
-import json
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
+
+import orjson
 
 from corpus_builder.campaign.tasks import load_protocol
 from corpus_builder.workspace import Workspace
@@ -40,8 +41,8 @@ def votes(workspace: Workspace, task: str, roles: Sequence[str] = ("vote",)) -> 
     for item_id, question, annotator, answer, seconds, batch, role, origin, view in counted_judgements(
         workspace, task, roles
     ):
-        options, shown = protocol.options(json.loads(view)) or (None, None)
-        given = (task, item_id, question, annotator, json.loads(answer), seconds, batch, role, origin)
+        options, shown = protocol.options(orjson.loads(view)) or (None, None)
+        given = (task, item_id, question, annotator, orjson.loads(answer), seconds, batch, role, origin)
         yield Vote(*given, options, shown, levels[question], versions[batch])
 
 

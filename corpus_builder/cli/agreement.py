@@ -161,6 +161,8 @@ def _after_report(result: "Report", html: Path | None, *, of_files: bool) -> str
             else "fetch answers with `corpus-builder import-labelstudio`."
         )
     look = f"open {quoted(html)} in a browser" if html else "add --html report.html for plots and the disputed items"
+    if of_files and all(question.trees for question in result.questions):
+        return f"{look}."
     return f"{look}; then `{'agreement consensus' if of_files else 'corpus-builder release'}` settles the labels."
 
 

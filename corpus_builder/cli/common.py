@@ -1,6 +1,7 @@
 """What all commands share: options, printing, progress bars and exit statuses."""
 
 import errno
+import gc
 import io
 import json
 import os
@@ -92,6 +93,7 @@ def run_app(app: typer.Typer) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    gc.set_threshold(50_000)  # streams make many short-lived containers, and few cycles
     again = "Nothing is lost: run the same command again to continue."
     try:
         app()

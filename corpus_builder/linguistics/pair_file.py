@@ -26,6 +26,8 @@ def open_pairs(
     table = open_table(path, expect=(*_A, *_B, *_RELATEDNESS, *filter(None, (a_column, b_column))))
     first = table.require(*_A, chosen=a_column, flag="--a-column")
     second = table.require(*_B, chosen=b_column, flag="--b-column")
+    if first == second:
+        raise InputError(f"{first!r} cannot hold both sentences", file=table.path, fix="Name two columns.")
     for note in table.notes:
         progress.note(note)
     return table, (first, second)

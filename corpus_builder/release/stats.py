@@ -9,6 +9,7 @@ import numpy as np
 
 from annotation.errors import InputError
 from corpus_builder.language import words
+from corpus_builder.linguistics.similarity import split_unspaced
 from corpus_builder.progress import SILENT, Progress
 from corpus_builder.release.loading import Split, load
 from corpus_builder.release.manifest import SPLITS
@@ -77,7 +78,7 @@ def _describe(split: Split, progress: Progress) -> SplitStats:
     for row in split.rows():
         found = {name: words(text) for name, text in row.items() if text}
         for name in found:
-            tokens[name].append(len(row[name].split()))
+            tokens[name].append(sum(len(split_unspaced(chunk)) for chunk in row[name].split()))
             vocabulary[name].update(found[name])
         for n in _ORDERS if "headline" in found else ():
             known, written = set(_ngrams(found.get("sentence", []), n)), _ngrams(found["headline"], n)

@@ -20,15 +20,16 @@ _HASHTAG = re.compile(rf"(?<![\w#])#(?!{_UNIT}\b)\w\w|\b[cC]#(?!#)")
 _MASK = re.compile(rf"(?<![^\W_])['.]?#(?:[#.,:/-]*#)?(?:{_UNIT}\b)?|#(?:[#.,:/-]*#)?")
 _GAPS = re.compile(f"{GAP}(?:[ -]?{GAP})+")
 
-# Punctuation that a tokeniser set apart, and what puts it back.
+# Punctuation that a tokeniser set apart, and what puts it back. The first text spares most sentences the pattern.
 _JOINS = [
-    (re.compile(r"(?<!\S)_(?!\S)|(?<!\S)--(?!\S)"), "–"),
-    (re.compile(r"(?<!\S)` (.{1,200}?) '(?!\S)"), r"‘\1’"),
-    (re.compile(r"(?<!\S)` "), "‘"),
-    (re.compile(r"(?<=s) '(?= |$)"), "'"),
-    (re.compile(r" (?=(?:n't|'(?:s|re|ve|ll|d|m))\b)", re.IGNORECASE), ""),
-    (re.compile(r" (?=[.,;:?!%]+(?:[ )”’]|$)|[)\]}])|(?<=[(\[{]) |(?<=\$) (?=[\d…])"), ""),
-    (re.compile(r"(?<=[^.]\.)\.$|(?<=…)\.$"), ""),
+    ("_", re.compile(r"(?<!\S)_(?!\S)"), "–"),
+    ("--", re.compile(r"(?<!\S)--(?!\S)"), "–"),
+    ("` ", re.compile(r"(?<!\S)` (.{1,200}?) '(?!\S)"), r"‘\1’"),
+    ("` ", re.compile(r"(?<!\S)` "), "‘"),
+    ("s '", re.compile(r"(?<=s) '(?= |$)"), "'"),
+    ("'", re.compile(r" (?=(?:n't|'(?:s|re|ve|ll|d|m))\b)", re.IGNORECASE), ""),
+    (" ", re.compile(r" (?:(?=[.,;:?!%]+(?:[ )”’]|$)|[)\]}])|(?<=[(\[{] )|(?<=\$ )(?=[\d…]))"), ""),
+    (".", re.compile(r"\.$(?:(?<=[^.]\.\.)|(?<=…\.))"), ""),
 ]
 _OPENING_QUOTE, _CLOSING_QUOTE = re.compile(r"`` ?"), re.compile(r" ?''(?!')")
 
@@ -48,8 +49,8 @@ def clean_text(sentence: str, language: str) -> str:
     if tokenised or "``" in text:
         text = _CLOSING_QUOTE.sub("”", _OPENING_QUOTE.sub("“", text))
     if tokenised:
-        for pattern, replacement in _JOINS:
-            text = pattern.sub(replacement, text)
+        for needed, pattern, replacement in _JOINS:
+            text = pattern.sub(replacement, text) if needed in text else text
         if text.count("“") > text.count("”") and "``" in sentence:  # Gigaword cuts lines before a last quote
             text += "”"
     return text if any(character.isalnum() for character in text) else ""

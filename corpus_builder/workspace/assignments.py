@@ -1,10 +1,11 @@
 """Who was shown what."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator
 from sqlite3 import Row
 from typing import Any, NamedTuple
+
+import orjson
 
 from corpus_builder.workspace.folder import Workspace
 
@@ -17,7 +18,6 @@ class Assignment(NamedTuple):
     batch: int
     role: str
     seat: int
-    turn: int
     state: str
     reason: str | None
     void: str | None
@@ -25,7 +25,7 @@ class Assignment(NamedTuple):
 
     @property
     def view(self) -> dict[str, Any]:
-        return dict(json.loads(self.view_json))
+        return dict(orjson.loads(self.view_json))
 
     @property
     def holds_seat(self) -> bool:
@@ -37,12 +37,17 @@ def _select(workspace: Workspace, clause: str, *values: Any) -> Iterator[Assignm
 
 
 def add_assignment(workspace: Workspace, assignment: Assignment) -> None:
-    workspace._db.execute("INSERT INTO assignments VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", assignment)
+    workspace._db.execute("INSERT INTO assignments VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", assignment)
 
 
 def find_assignment(workspace: Workspace, assignment_id: str) -> Assignment | None:
     found = list(_select(workspace, "assignments WHERE assignment_id = ?", assignment_id))
     return found[0] if found else None
+
+
+def annotator_of(workspace: Workspace, assignment_id: str) -> str | None:
+    found = workspace._db.execute("SELECT annotator FROM assignments WHERE assignment_id = ?", (assignment_id,))
+    return next((annotator for (annotator,) in found.fetchall()), None)
 
 
 def of_item(workspace: Workspace, task: str, item_id: str) -> list[Assignment]:
@@ -52,7 +57,7 @@ def of_item(workspace: Workspace, task: str, item_id: str) -> list[Assignment]:
 def owed_in(workspace: Workspace, task: str, batch: int, annotator: str) -> Iterator[Assignment]:
     """What one person should still answer of one batch, in the order to show it."""
     return _select(
-        workspace, "owed WHERE task = ? AND batch = ? AND annotator = ? ORDER BY turn", task, batch, annotator
+        workspace, "owed WHERE task = ? AND batch = ? AND annotator = ? ORDER BY assignment_id", task, batch, annotator
     )
 
 
@@ -61,7 +66,7 @@ def all_owed(workspace: Workspace) -> Iterator[Assignment]:
 
 
 def all_assignments(workspace: Workspace) -> Iterator[Assignment]:
-    return _select(workspace, "assignments ORDER BY task, batch, annotator, turn")
+    return _select(workspace, "assignments ORDER BY task, batch, annotator, assignment_id")
 
 
 def unanswered_ids(workspace: Workspace, task: str, batch: int, annotator: str) -> set[str]:

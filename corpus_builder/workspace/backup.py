@@ -20,6 +20,7 @@ from pydantic import BaseModel, ValidationError
 
 from annotation.errors import InputError, UnfinishedError
 from annotation.files.atomic import atomic_file, atomic_folder, write_text
+from corpus_builder.paths import expand_home
 from corpus_builder.progress import SILENT, Progress
 from corpus_builder.workspace.database import BUSY_SECONDS
 from corpus_builder.workspace.folder import DATABASE_FILE, Workspace
@@ -67,7 +68,7 @@ class Copy:
 
 def backup(workspace: Workspace, output: str | Path, *, progress: Progress = SILENT) -> Copy:
     """Copy the workspace, with its own server's data, to a new folder or over an earlier backup of it."""
-    copy = Copy(Path(output).expanduser().resolve(), datetime.now(UTC).isoformat(timespec="seconds"))
+    copy = Copy(expand_home(output).resolve(), datetime.now(UTC).isoformat(timespec="seconds"))
     _claim(copy.path, workspace)
     try:
         with FileLock(copy.path / ".lock", timeout=0), atomic_folder(copy.path / _STATE) as state:
@@ -130,7 +131,7 @@ def _add_pictures(root: Path, copy: Copy, progress: Progress) -> int:
 
 def restore(source: str | Path, folder: str | Path, *, progress: Progress = SILENT) -> Copy:
     """Make a new workspace from a backup, checking its files. Nothing that exists is overwritten."""
-    source, folder = Path(source).expanduser().resolve(), Path(folder).expanduser().resolve()
+    source, folder = expand_home(source).resolve(), expand_home(folder).resolve()
     # The second place is where a backup that was killed at its very end leaves the earlier state.
     state = next((source / name for name in (_STATE, f".{_STATE}.previous") if (source / name).is_dir()), None)
     if state is None or not (source / _MARK).exists():

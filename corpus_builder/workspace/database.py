@@ -11,6 +11,7 @@ from annotation.errors import InputError
 FORMAT_VERSION = 1
 APPLICATION_ID = 0x43425753  # "CBWS"
 BUSY_SECONDS = 600
+_CACHE_KIB, _BULK_CACHE_KIB = 32 * 1024, 384 * 1024
 
 # MIGRATIONS[n] turns format n into format n + 1, inside a transaction.
 MIGRATIONS: dict[int, Callable[[sqlite3.Connection], None]] = {}
@@ -24,7 +25,7 @@ def connect(path: Path) -> sqlite3.Connection:
         version = _version(db, path)
         db.execute("PRAGMA journal_mode = WAL")  # readers and one writer work side by side
         db.execute("PRAGMA synchronous = NORMAL")
-        db.execute("PRAGMA cache_size = -32768")
+        db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
         if version < FORMAT_VERSION:
             with transaction(db):
                 _upgrade(db, _version(db, path))
@@ -91,3 +92,15 @@ def transaction(db: sqlite3.Connection, begin: str = "BEGIN IMMEDIATE") -> Itera
     except BaseException:
         db.rollback()
         raise
+
+
+@contextmanager
+def bulk(db: sqlite3.Connection) -> Iterator[None]:
+    """Cache more pages and checkpoint less often, for work that visits a campaign's rows out of order."""
+    db.execute(f"PRAGMA cache_size = -{_BULK_CACHE_KIB}")
+    db.execute("PRAGMA wal_autocheckpoint = 20000")
+    try:
+        yield
+    finally:
+        db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
+        db.execute("PRAGMA wal_autocheckpoint = 1000")

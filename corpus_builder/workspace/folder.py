@@ -58,6 +58,10 @@ class Workspace:
         """Let all of a block's reads see one state, while other processes go on writing."""
         return database.transaction(self._db, "BEGIN")
 
+    def bulk(self) -> AbstractContextManager[None]:
+        """Spend up to 400 MB on speed while a block goes through a whole campaign."""
+        return database.bulk(self._db)
+
     @contextmanager
     def lock(self, activity: str, *, wait: float = 0) -> Iterator[None]:
         """Allow one process at a time to do `activity`. The system frees the lock of a killed process."""

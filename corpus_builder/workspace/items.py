@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 
+import orjson
+
 from corpus_builder.workspace.folder import Workspace
 
 _PAGE = 2000
@@ -17,7 +19,10 @@ class Item(NamedTuple):
 
 def dump(value: Any) -> str:
     """JSON as the campaign's tables store it."""
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    try:
+        return orjson.dumps(value).decode()
+    except TypeError:  # a submission nested deeper than orjson goes, or a number beyond 64 bits
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 def ready_sentences(workspace: Workspace) -> Iterator[tuple[str, str, list[str]]]:
@@ -33,7 +38,7 @@ def ready_sentences(workspace: Workspace) -> Iterator[tuple[str, str, list[str]]
 
 def find_item(workspace: Workspace, task: str, item_id: str) -> Item | None:
     row = workspace._db.execute("SELECT content FROM items WHERE task = ? AND item_id = ?", (task, item_id)).fetchone()
-    return Item(item_id, json.loads(row[0])) if row else None
+    return Item(item_id, orjson.loads(row[0])) if row else None
 
 
 def has_item(workspace: Workspace, task: str, item_id: str) -> bool:
@@ -65,7 +70,7 @@ def short_of_raters(workspace: Workspace, task: str, purpose: str, raters: int) 
            ORDER BY position LIMIT :page""",
         {"task": task, "position": position, "purpose": purpose, "raters": raters, "page": _PAGE},
     ).fetchall():
-        yield from (Item(row[1], json.loads(row[2])) for row in rows)
+        yield from (Item(row[1], orjson.loads(row[2])) for row in rows)
         position = rows[-1][0]
 
 
@@ -76,7 +81,7 @@ def set_known(workspace: Workspace, task: str, item_id: str, answers: dict[str, 
 def check_items(workspace: Workspace, task: str) -> list[tuple[Item, dict[str, Any]]]:
     """The live items with known answers, and those answers."""
     query = "SELECT item_id, content, known FROM items WHERE task = ? AND known IS NOT NULL AND NOT retired"
-    return [(Item(row[0], json.loads(row[1])), json.loads(row[2])) for row in workspace._db.execute(query, (task,))]
+    return [(Item(row[0], orjson.loads(row[1])), orjson.loads(row[2])) for row in workspace._db.execute(query, (task,))]
 
 
 def retire_all_but(workspace: Workspace, task: str, live: Collection[str]) -> int:

@@ -52,6 +52,12 @@ def test_another_workspaces_folder_is_refused(workspace, tmp_path):
     assert "another workspace's tasks" in export(other.root, tmp_path / "out", expect=2).err
 
 
+def test_the_tasks_that_went_out_are_not_taken_for_answers(workspace, tmp_path):
+    add_ready_sentences(workspace, 1)
+    export(workspace.root, tmp_path / "out")
+    assert "tasks that went out" in cli("import-labelstudio", "-w", workspace.root, tmp_path / "out", expect=2).err
+
+
 def test_no_destination_assigns_nothing(workspace):
     add_ready_sentences(workspace, 1)
     assert "--output DIR" in cli("export-labelstudio", "-w", workspace.root, "--annotators", "a,b", expect=2).err

@@ -29,7 +29,7 @@ def test_a_majority_does_not_depend_on_order(answers, label):
 
 
 def test_a_role_is_read_back_from_its_id():
-    assert all(role_of(mark_role(f"{n:016x}", role)) == role for n in range(16) for role in ROLES)
+    assert all(role_of(mark_role(f"{n:024x}", role)) == role for n in range(16) for role in ROLES)
     assert role_of("from-elsewhere") == "vote"
 
 

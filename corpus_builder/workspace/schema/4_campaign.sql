@@ -61,15 +61,14 @@ CREATE TABLE assignments (
     batch         INTEGER NOT NULL,
     role          TEXT NOT NULL,
     seat          INTEGER NOT NULL,
-    turn          INTEGER NOT NULL,  -- orders a person's batch
     -- open, done; or vacated: skipped, rejected, handed_over, sent_back, recalled
     state         TEXT NOT NULL DEFAULT 'open',
     reason        TEXT,
     void          TEXT,              -- why it does not count, whatever its state
     view          TEXT NOT NULL  -- JSON of what was shown
 );
-CREATE INDEX assignments_by_item ON assignments (task, item_id, role, seat, batch, state, void, annotator);
-CREATE INDEX assignments_by_packet ON assignments (task, batch, annotator, turn);
+CREATE INDEX assignments_by_item ON assignments (task, item_id, role, seat, batch, annotator);
+CREATE INDEX assignments_by_packet ON assignments (task, batch, annotator, assignment_id, state, void, item_id);
 
 -- Everything that came back. Rows are never deleted.
 CREATE TABLE judgements (
