@@ -1,5 +1,6 @@
 """Running jobs on a Dask cluster. Workers store images in the shared folder, and never touch the database."""
 
+import asyncio
 import contextlib
 import queue
 import secrets
@@ -34,6 +35,7 @@ class ClusterPool:
         self._orders = orders
         self._address = address
         try:
+            _knock(self._distributed, address)
             self._client = self._distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, RuntimeError) as error:
             fix = "Give the address that `dask scheduler` prints, such as tcp://10.0.0.5:8786."
@@ -104,6 +106,25 @@ class ClusterPool:
                 return
             if time.monotonic() > deadline:
                 raise UnfinishedError(f"the Dask cluster has had no worker for {NO_WORKER_SECONDS} seconds. {_AGAIN}")
+
+
+def _knock(distributed: Any, address: str) -> None:
+    """Raise unless Dask answers there. A client would wait for ever on another server, such as the dashboard."""
+    failures: list[Exception] = []
+
+    async def connect() -> None:
+        try:
+            async with asyncio.timeout(CONNECT_SECONDS):
+                security = distributed.Security().get_connection_args("client")
+                await (await distributed.comm.connect(address, timeout=CONNECT_SECONDS, **security)).close()
+        except Exception as error:  # another protocol's bytes can raise nearly any type
+            failures.append(error)
+
+    thread = threading.Thread(target=asyncio.run, args=(connect(),), daemon=True)  # a notebook's own loop is running
+    thread.start()
+    thread.join()
+    if failures:
+        raise ConnectionError(str(failures[0]) or f"no answer within {CONNECT_SECONDS:g} s")
 
 
 def _drain(source: "queue.SimpleQueue[Any]") -> list[Any]:

@@ -84,3 +84,12 @@ def test_an_absent_scheduler_is_bad_input(workspace, server, tmp_path, monkeypat
         address = f"tcp://127.0.0.1:{closed.port}"
     with pytest.raises(InputError, match="no Dask scheduler answers"):
         run_crawl(workspace, source, index=index, scheduler=address)
+
+
+@pytest.mark.parametrize("address", ["", "tcp://{place}", "tls://{place}", "http://{place}/status"])
+def test_a_wrong_address_is_refused_before_a_client_is_made(workspace, server, tmp_path, monkeypatch, address):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr(distributed, "Client", lambda *_, **__: pytest.fail("this client would hang"))
+    source, index = write_mixed_crawl(tmp_path, server, sentences=1)
+    with pytest.raises(InputError, match="no Dask scheduler answers"):
+        run_crawl(workspace, source, index=index, scheduler=address.format(place=f"127.0.0.1:{server.port}"))
