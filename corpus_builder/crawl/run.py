@@ -18,6 +18,7 @@ from corpus_builder.crawl.searching import Searches
 from corpus_builder.crawl.waves import Waves
 from corpus_builder.filters.judge import Judge
 from corpus_builder.filters.refilter import switch_model
+from corpus_builder.paths import expand_home
 from corpus_builder.progress import SILENT, Progress
 from corpus_builder.providers.plan import SearchPlan, prepare_search
 from corpus_builder.sources import Columns, add_sentences, read_sentences
@@ -83,6 +84,7 @@ def run_crawl(
     if source is None:
         _check_resume(workspace, [headlines, limit, sample, columns if columns != Columns() else None])
     else:  # opening it refuses wrong columns and unequal files, before an index is built, which can take minutes
+        source, headlines = expand_home(source), headlines and expand_home(headlines)
         read_sentences(source, headlines=headlines, columns=columns, language=workspace.settings.language)
     if model is not None:
         switch_model(workspace, model)

@@ -87,7 +87,8 @@ def _build(path: Path, folder: Path, language: str, progress: Progress) -> None:
     if uncaptioned:
         progress.note(f"{path.name}: images without a searchable caption: {uncaptioned:,}")
     if not indexed:
-        raise InputError("no row has both an image and a caption with words", file=path, fix="Check its columns.")
+        fix = "Check its columns. An image is named by its path or URL: save embedded ones as files."
+        raise InputError("no row has both an image and a caption with words", file=path, fix=fix)
 
 
 def _write(documents: Iterable[tantivy.Document | None], folder: Path) -> tuple[int, int]:

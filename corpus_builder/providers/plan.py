@@ -5,6 +5,7 @@ from pathlib import Path
 
 from annotation.errors import InputError
 from annotation.plugins import load_plugin
+from corpus_builder.paths import expand_home
 from corpus_builder.progress import SILENT, Progress
 from corpus_builder.providers.base import Context, Limits, Provider
 from corpus_builder.providers.gate import DAY_SECONDS, Gate, duration
@@ -91,7 +92,7 @@ def prepare_search(
     settings = _with_flags(workspace.settings.search, index, provider, endpoint)
     context = Context(settings, workspace.settings.language, user_agent)
     if settings.index:
-        table = workspace.root / Path(settings.index).expanduser()
+        table = workspace.root / expand_home(settings.index)
         folder = ensure_index(workspace, table, progress)
         return SearchPlan(INDEX, context, workspace.root, Limits(), index=table, index_folder=folder)
     name = settings.provider or DEFAULT
@@ -115,7 +116,7 @@ def _with_flags(
     settings: SearchSettings, index: str | Path | None, provider: str | None, endpoint: str | None
 ) -> SearchSettings:
     if index and provider in (None, INDEX):
-        settings = settings.model_copy(update={"index": str(Path(index).expanduser().absolute()), "provider": None})
+        settings = settings.model_copy(update={"index": str(expand_home(index).absolute()), "provider": None})
     elif index:
         raise InputError("--index and --provider exclude each other", fix="Give one of them.")
     elif provider and provider != INDEX:

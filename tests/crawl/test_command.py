@@ -102,6 +102,15 @@ def test_the_users_own_index_folder_survives_in_a_workspace(tmp_path):
     assert report["funnel"]["candidates"]["kept"] == 1
 
 
+def test_a_tilde_can_begin_a_files_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.jpg").write_bytes(photo(1))
+    for file in write_crawl(tmp_path, [["a.jpg"]]):
+        file.rename(f"~{file.name}")
+    report = cli("crawl", "~sentences.jsonl", "--index", "~captions.jsonl", "-w", "w", "--no-filter", "--json").json
+    assert report["funnel"]["candidates"]["kept"] == 1
+
+
 def test_a_page_of_results_is_asked_for_once_and_used_as_needed(web_crawl, workspace, server, other_server):
     urls = [server.add(f"/{seed}.jpg", photo(seed)) for seed in range(8)]
     other_server.pages = SearchPages(lambda query: results(urls))
