@@ -15,7 +15,7 @@ from annotation.files.tables import cell_text, open_table, table_format
 _WHOLE_TASK_CONTROLS = ("choices", "rating", "number", "taxonomy")
 
 
-@dataclass(slots=True)
+@dataclass
 class Annotation:
     """One submission. Accounts are Label Studio's user ids as text, or addresses where a file has no ids."""
 
@@ -42,7 +42,7 @@ class Annotation:
         return self.created, self.id.zfill(12)
 
 
-@dataclass(slots=True)
+@dataclass
 class ExportedTask:
     id: str
     data: dict[str, Any]

@@ -63,7 +63,7 @@ class Classify(Protocol):
     def _classes(self, question: Question, chosen: list[Any]) -> list[str]:
         if not chosen:
             raise InvalidAnswer(f"no {question.prompt} class is chosen")
-        paths = set()
+        paths: set[str] = set()
         for entry in chosen:
             steps = entry if isinstance(entry, list) else str(entry).split(SEPARATOR)
             steps = [question.prompt, *(str(step).strip().replace("\uff04", "$") for step in steps)]

@@ -25,7 +25,7 @@ def best_match_answerer(inputs: Path) -> Answerer:
 
     def answer(data: dict[str, Any]) -> dict[str, str]:
         rng, options = _rng(data), [option["value"] for option in data["options"]]
-        right = intended.get(data["sentence"])
+        right = intended.get(data["sentence"], "none")
         return {"best": rng.choice(options) if rng.random() < ERROR_RATE else right if right in options else "none"}
 
     return answer
