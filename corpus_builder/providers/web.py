@@ -142,6 +142,8 @@ def _complete(endpoint: str | None, usual: str) -> str:
         valid = False
     if not valid:
         raise InputError("the endpoint is not a web address", fix="Write it like http://localhost:8888.")
+    if given.password:  # the workspace remembers the endpoint, and others may read that
+        raise InputError("the endpoint holds a password", fix="Leave it out, and put the login in ~/.netrc.")
     return (given._replace(path=path) if f"{path}/".startswith(given.path.rstrip("/") + "/") else given).geturl()
 
 

@@ -231,3 +231,14 @@ def test_long_runs_are_estimated(workspace, server):
 @pytest.mark.parametrize(("contact", "rate"), [("", 10), ("lab@example.org", 200)])
 def test_commons_allows_more_to_an_agent_with_a_contact(contact, rate):
     assert allowed_rate("commons.wikimedia.org", user_agent(contact)) == rate
+
+
+def test_an_endpoints_login_comes_from_netrc_and_is_never_stored(workspace, server, web, tmp_path, monkeypatch):
+    endpoint = server.url.replace("//", "//ann1:invented@")
+    with pytest.raises(InputError, match="holds a password") as refusal:
+        prepare_search(workspace, provider="searxng", endpoint=endpoint, user_agent="test/1")
+    assert "invented" not in str(refusal.value)
+    (tmp_path / "netrc").write_text("machine 127.0.0.1 login ann1 password invented\n")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    web("searxng", replies.searxng()).next_hits("a ferry")
+    assert server.requests[0].headers["Authorization"] == "Basic YW5uMTppbnZlbnRlZA=="
