@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from annotation.errors import InputError, import_extra
+from corpus_builder.paths import expand_home
 
 Vectors = NDArray[np.float32]
 
@@ -24,7 +24,7 @@ class Siglip:
         import_extra("google.protobuf", "model")
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        folder = Path(name).expanduser()
+        folder = expand_home(name)
         source = str(folder) if folder.is_dir() else name
         try:
             with warnings.catch_warnings(action="ignore"):

@@ -8,6 +8,7 @@ from typing import Any
 from annotation.errors import InputError, import_extra
 from annotation.trees import Tree, Word, parse_tree, read_trees, tree_fault
 from annotation.trees.tree import EMPTY, join_roots, letters_of
+from corpus_builder.paths import expand_home
 
 EXTRA = "morphosyntax"
 _FORMS = "Name a parser as spacy:MODEL, as udpipe:FILE, or by the path of a CoNLL file that another tool has written."
@@ -35,8 +36,8 @@ def load_parser(spec: str | Path) -> Parser:
     if kind.lower() == "spacy" and model:
         return _spacy(model)
     if kind.lower() == "udpipe" and model:
-        return _udpipe(Path(model).expanduser())
-    path = Path(spec).expanduser()
+        return _udpipe(expand_home(model))
+    path = expand_home(spec)
     if path.is_file():
         return _udpipe(path) if path.suffix == ".udpipe" else _file(path)
     if kind.lower() == "morfeusz":

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from annotation.errors import InputError
 from annotation.files.text import read_lines
 from annotation.protocols.taxonomy import SEPARATOR, Taxonomy, class_paths
+from corpus_builder.paths import expand_home
 
 _USUAL_FOLDERS = ("/usr/share/wordnet", "/usr/local/WordNet-3.0/dict", "~/nltk_data/corpora/wordnet")
 _PARTS = ("noun", "verb")
@@ -17,9 +18,7 @@ class WordNet:
     """The nouns and verbs of a database in Princeton's format. NLTK cannot read Debian's copy, which lacks a file."""
 
     def __init__(self, folder: Path | None = None) -> None:
-        options = (
-            [folder] if folder else [Path(p).expanduser() for p in (os.getenv("WNSEARCHDIR"), *_USUAL_FOLDERS) if p]
-        )
+        options = [folder] if folder else [expand_home(p) for p in (os.getenv("WNSEARCHDIR"), *_USUAL_FOLDERS) if p]
         found = next(
             (path for base in options for path in (base, base / "dict") if (path / "data.noun").exists()), None
         )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from annotation.errors import InputError
 from annotation.files.atomic import write_text
+from corpus_builder.paths import expand_home
 from corpus_builder.release.card import CARD_FILE, render_card
 from corpus_builder.release.checksums import CHECKSUM_FILE, file_sha256, files_in, read_checksums, write_checksums
 from corpus_builder.release.croissant import CROISSANT_FILE, croissant
@@ -16,7 +17,7 @@ SEALING_FILES = (MANIFEST_FILE, CARD_FILE, CROISSANT_FILE)
 
 def check_output(output: str | Path) -> Path:
     """The absolute path of a folder that can be replaced without losing anything but an earlier release."""
-    path = Path(output).expanduser().resolve()
+    path = expand_home(output).resolve()
     other = "Name a new or empty folder with --output."
     if Path.cwd().is_relative_to(path):
         raise InputError("the folder is replaced as a whole, and you are working in it", file=path, fix=other)

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from annotation.errors import InputError, suggest
+from corpus_builder.paths import expand_home
 from corpus_builder.release.columns import Column, arrow_schema
 from corpus_builder.release.manifest import MANIFEST_FILE, SPLITS, Manifest, Shard, read_manifest
 from corpus_builder.release.mmss_layout import LAYOUT_COLUMNS, LayoutReader, find_layout
@@ -166,7 +167,7 @@ def load(
 
     `config` names a table other than the main one, such as `votes`. With `columns`, only those are read.
     """
-    root = Path(directory).expanduser().absolute()
+    root = expand_home(directory).absolute()
     name = "dev" if split == "validation" else split
     if name not in SPLITS:
         raise InputError(f"there is no split {split!r}", fix=suggest(str(split), [*SPLITS, "validation"]))

@@ -9,6 +9,7 @@ from pathlib import Path
 from annotation.errors import InputError
 from annotation.files.atomic import atomic_folder
 from annotation.files.writers import write_table
+from corpus_builder.paths import expand_home
 from corpus_builder.progress import SILENT, Progress
 from corpus_builder.release.checksums import read_checksums
 from corpus_builder.release.folder import SEALING_FILES, check_output, seal
@@ -66,7 +67,7 @@ def rehydrate(
 
     A run that is repeated, or was killed, downloads only what it does not have yet.
     """
-    root, path = Path(directory).expanduser().resolve(), check_output(output)
+    root, path = expand_home(directory).resolve(), check_output(output)
     settings = CrawlSettings().override(
         allow_private_hosts=allow_private_hosts, per_host=per_host, host_delay=host_delay, timeout=timeout
     )

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from annotation.errors import InputError
+from corpus_builder.paths import expand_home
 from corpus_builder.progress import SILENT, Progress
 from corpus_builder.release.checksums import CHECKSUM_FILE, file_sha256, files_in, read_checksums
 from corpus_builder.release.columns import arrow_schema
@@ -36,7 +37,7 @@ class Verification:
 
 def verify(directory: str | Path, *, progress: Progress = SILENT) -> Verification:
     """Check a release against its checksums and its manifest, and measure its leakage anew."""
-    root = Path(directory).expanduser()
+    root = expand_home(directory)
     try:
         manifest = read_manifest(root)
     except InputError:

@@ -13,6 +13,7 @@ from annotation.files.atomic import atomic_folder
 from corpus_builder.crawl.decode import DecodeError, decode_full
 from corpus_builder.filters.gathering import batches
 from corpus_builder.filters.reasons import describe
+from corpus_builder.paths import expand_home
 from corpus_builder.progress import SILENT, Progress
 from corpus_builder.review.borderline import Borderline
 from corpus_builder.review.cards import entry
@@ -46,7 +47,7 @@ def write_review(
 
     It shows `limit` sentences after the first `skip`; with `reason`, only those where a candidate has that reason.
     """
-    folder = Path(output).expanduser().resolve() if output else workspace.root / "review"
+    folder = expand_home(output).resolve() if output else workspace.root / "review"
     if folder.exists() and not (folder / _MARKER).exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError("this holds something other than a gallery", file=folder, fix="Name a new --output folder.")
     if skip < 0 or (limit or 0) < 0:

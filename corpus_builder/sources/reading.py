@@ -8,6 +8,7 @@ from pathlib import Path
 from annotation.errors import InputError
 from annotation.files.tables import fold, table_format
 from annotation.files.text import read_lines
+from corpus_builder.paths import expand_home
 from corpus_builder.sources.aligned import open_aligned
 from corpus_builder.sources.ldc import is_ldc, open_ldc
 from corpus_builder.sources.records import USUAL_COLUMNS, Columns, Source, SourceRecord
@@ -28,7 +29,7 @@ def read_sentences(
 
 def open_source(path: str | Path, headlines: str | Path | None, columns: Columns, language: str) -> Source:
     """Open a source with the reader that its content calls for."""
-    path = Path(path).expanduser()
+    path = expand_home(path)
     kind = _kind(path, mapped=columns != USUAL_COLUMNS and not headlines)
     if headlines and kind != "text":
         cause = f"--headlines goes with a text file of one sentence a line, and this is {kind}"
@@ -39,7 +40,7 @@ def open_source(path: str | Path, headlines: str | Path | None, columns: Columns
         raise InputError(f"this is read as {kind}, which has no columns", file=path, fix="Leave the column flags out.")
     if kind == "LDC SGML":
         return open_ldc(path, language)
-    return open_aligned(path, Path(headlines).expanduser() if headlines else None)
+    return open_aligned(path, expand_home(headlines) if headlines else None)
 
 
 def _kind(path: Path, *, mapped: bool) -> str:

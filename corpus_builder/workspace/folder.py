@@ -1,6 +1,5 @@
 """The `Workspace` handle."""
 
-import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from annotation.errors import InputError, UnfinishedError
 from annotation.files.atomic import write_text
+from corpus_builder.paths import expand_home
 from corpus_builder.settings import Settings
 from corpus_builder.settings.file import change_settings, read_settings, render_settings
 from corpus_builder.workspace import database
@@ -21,16 +21,12 @@ SETTINGS_FILE = "corpus.toml"
 DATABASE_FILE = "corpus.sqlite"
 
 
-def _absolute(path: str | Path) -> Path:
-    return Path(os.path.expanduser(path)).resolve()  # noqa: PTH111 - Path's own raises for an unknown ~name
-
-
 class Workspace:
     """One folder that holds a corpus in the making. Use it in a `with` block, from one thread."""
 
     def __init__(self, path: str | Path = ".", *, create: bool = False) -> None:
         """Open the workspace at `path`. With `create`, make it first if it is not there."""
-        self.root = _absolute(path)
+        self.root = expand_home(path).resolve()
         settings_file = self.root / SETTINGS_FILE
         if self.root.is_file():
             raise InputError("this is a file, and a workspace is a folder", file=path, fix="Name a folder with -w.")
@@ -91,7 +87,7 @@ class Workspace:
 @contextmanager
 def started(path: Path) -> Iterator[Workspace]:
     """Open a workspace, making it if need be. If bad input then stores nothing in a new one, it is removed again."""
-    root = _absolute(path)
+    root = expand_home(path).resolve()
     new_folders = [folder for folder in (root, *root.parents) if not folder.exists()]
     new_files = [root / name for name in (SETTINGS_FILE, DATABASE_FILE) if not (root / name).exists()]
     with Workspace(path, create=True) as workspace:

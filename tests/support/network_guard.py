@@ -5,7 +5,8 @@ import socket
 import sys
 from contextlib import contextmanager
 
-_downloads_allowed = False
+# A pytest-xdist worker loads this file twice, as a child process and through conftest, so the switch lives on `sys`.
+_SWITCH = "corpus_builder_downloads_allowed"
 
 
 def is_local(host):
@@ -20,7 +21,7 @@ def is_local(host):
 
 
 def check(event, arguments):
-    if _downloads_allowed or not event.startswith("socket."):
+    if not event.startswith("socket.") or getattr(sys, _SWITCH, False):
         return
     if event in ("socket.connect", "socket.sendto") and isinstance(arguments[1], tuple):
         host = arguments[1][0]
@@ -39,9 +40,8 @@ def install():
 @contextmanager
 def allow_downloads():
     """Lift the guard while a package or a model is fetched."""
-    global _downloads_allowed
-    _downloads_allowed = True
+    setattr(sys, _SWITCH, True)
     try:
         yield
     finally:
-        _downloads_allowed = False
+        setattr(sys, _SWITCH, False)

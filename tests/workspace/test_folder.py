@@ -1,3 +1,5 @@
+import hashlib
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -81,3 +83,10 @@ def test_changing_a_setting_keeps_comments_and_windows_encodings_open(workspace)
 def test_one_process_at_a_time_holds_a_lock(workspace):
     with workspace.lock("crawl"), workspace.lock("export"), pytest.raises(UnfinishedError, match="another crawl"):
         workspace.lock("crawl").__enter__()
+
+
+def test_the_schema_changes_only_with_its_format_version(workspace):
+    rows = workspace._db.execute("SELECT sql FROM sqlite_master WHERE sql NOT NULL ORDER BY name")
+    statements = " ".join(re.sub("--.*", "", " ".join(row[0] for row in rows)).split())
+    digest = hashlib.sha256(statements.encode()).hexdigest()[:12]
+    assert digest == {1: "fc9bb84e80fe"}[database.FORMAT_VERSION], "raise FORMAT_VERSION and add a migration"
