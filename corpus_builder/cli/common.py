@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from annotation.errors import ToolkitError
 from corpus_builder.progress import Progress
@@ -27,9 +28,19 @@ MOST = 10**9  # bounds the counts that options take
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
+class _Group(TyperGroup):
+    """Wraps each command's summary in the list of commands, where the default would cut it off."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        for command in self.commands.values():
+            command.short_help = (command.help or "").partition("\n")[0]
+
+
 def new_app(help: str | None = None) -> typer.Typer:
     """A command group with the toolkit's conventions."""
     return typer.Typer(
+        cls=_Group,
         help=help,
         no_args_is_help=True,
         add_completion=False,
