@@ -35,6 +35,11 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "full: needs a large download or minutes; set CORPUS_BUILDER_TEST_FULL=1")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Keeps file contents out of test names: gzip holds the time, and parallel workers must agree on every name."""
+    return argname if isinstance(val, bytes) else None
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("full") and not FULL:
         pytest.skip("part of the full suite: set CORPUS_BUILDER_TEST_FULL=1, or run .ci/run")
