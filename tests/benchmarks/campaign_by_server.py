@@ -1,8 +1,10 @@
 """Export and import through a real server, beside the bare SDK calls that move the same tasks.
 
-    python -m tests.benchmarks.campaign_by_server [ITEMS] [ANNOTATORS]
+    python -m tests.benchmarks.campaign_by_server [ITEMS] [ANNOTATORS] [ROUNDS]
 
 Answers are simulated, and written straight into the server's database. CPU seconds are those of client and server.
+A machine's speed drifts by more than the two sides differ, so each round has a new server and the sides take turns to
+go first.
 """
 
 import sqlite3
@@ -11,6 +13,7 @@ import tempfile
 import time
 from contextlib import closing, contextmanager
 from pathlib import Path
+from statistics import fmean
 
 import psutil
 from label_studio_sdk import LabelStudio
@@ -68,45 +71,74 @@ def warm_up(sdk, workspace):
     sdk.projects.delete(project)
 
 
-def measure(workspace, url, names, clock):
+def export_by_toolkit(workspace, clock):
+    with clock.timing("export", "toolkit"):
+        return studio.send(workspace).added
+
+
+def export_by_sdk(sdk, workspace, clock):
+    projects = []
+    for packet in packets(workspace):
+        tasks = list(packet_tasks(workspace, packet, lambda image: f"/data/local-files/?d=images/{image}.jpg"))
+        with clock.timing("export", "bare"):
+            projects.append(bare_export(sdk, workspace, packet, tasks))
+    return projects
+
+
+def import_by_toolkit(workspace, clock):
+    with clock.timing("import", "toolkit"):
+        return studio.fetch(workspace).result.new
+
+
+def import_by_sdk(sdk, projects, clock):
+    with clock.timing("import", "bare"):
+        return sum(len(sdk.projects.exports.as_json(project)) for project in projects)
+
+
+def measure(workspace, url, names, clock, toolkit_first):
+    def both(ours, bare):
+        return (ours(), bare()) if toolkit_first else (bare(), ours())[::-1]
+
     sdk = LabelStudio(base_url=url, api_key=read_access(workspace).token, timeout=3600)
     with clock.timing("export", "toolkit"):
         assign(workspace, "best-match", names)
     for image in set().union(*(packet_images(workspace, packet) for packet in packets(workspace))):
         display_copy(workspace.images, image)  # both sides need them, and no SDK call makes them
     warm_up(sdk, workspace)
-    with clock.timing("export", "toolkit"):
-        sent = studio.send(workspace)
-    bare = []
-    for packet in packets(workspace):
-        tasks = list(packet_tasks(workspace, packet, lambda image: f"/data/local-files/?d=images/{image}.jpg"))
-        with clock.timing("export", "bare"):
-            bare.append(bare_export(sdk, workspace, packet, tasks))
-
+    sent, projects = both(lambda: export_by_toolkit(workspace, clock), lambda: export_by_sdk(sdk, workspace, clock))
     with closing(sqlite3.connect(workspace.root / "studio" / DATABASE_FILE)) as database:
         database.executescript(ANSWER_EVERYTHING)
-    with clock.timing("import", "toolkit"):
-        fetched = studio.fetch(workspace)
-    with clock.timing("import", "bare"):
-        downloaded = sum(len(sdk.projects.exports.as_json(project)) for project in bare)
-    assert sent.added == fetched.result.new == downloaded
-    return sent.added
+    new, downloaded = both(lambda: import_by_toolkit(workspace, clock), lambda: import_by_sdk(sdk, projects, clock))
+    assert sent == new == downloaded > 0
+    with clock.timing("again"):
+        studio.fetch(workspace)
 
 
-def main(items=10_000, annotators=10):
-    names, clock = [f"ann{number}" for number in range(1, annotators + 1)], Clock()
+def one_round(items, names, toolkit_first):
+    clock = Clock()
     with tempfile.TemporaryDirectory() as folder, Workspace(Path(folder), create=True) as workspace:
         add_ready_sentences(workspace, items, pictures=500)
         with studio.serve(workspace, port=0, annotators=names) as server:
-            tasks = measure(workspace, server.url, names, clock)
-            with clock.timing("again"):
-                studio.fetch(workspace)
-    print(f"{items:,} items, {tasks:,} tasks, {annotators} annotators")
+            measure(workspace, server.url, names, clock, toolkit_first)
+    return clock.seconds
+
+
+def main(items=10_000, annotators=10, rounds=4):
+    names = [f"ann{number}" for number in range(1, annotators + 1)]
+    results = [one_round(items, names, toolkit_first=number % 2 == 0) for number in range(rounds)]
+    print(f"{items:,} items, {annotators} annotators, means of {rounds} rounds")
     for index, unit in enumerate(("wall", "CPU")):
         for steps in (["export"], ["import"], ["export", "import"]):
-            ours, bare = (sum(clock.seconds[step, side][index] for step in steps) for side in ("toolkit", "bare"))
-            print(f"{unit:4} {' + '.join(steps):15} toolkit {ours:6.1f} s  bare SDK {bare:6.1f} s  {ours / bare:.2f}x")
-        print(f"{unit:4} an import with nothing new: {clock.seconds['again',][index]:.1f} s")
+            ours, bare = (
+                [sum(seconds[step, side][index] for step in steps) for seconds in results]
+                for side in ("toolkit", "bare")
+            )
+            each = ", ".join(f"{one / other:.2f}" for one, other in zip(ours, bare, strict=True))
+            print(
+                f"{unit:4} {' + '.join(steps):15} toolkit {fmean(ours):6.1f} s  bare SDK {fmean(bare):6.1f} s  "
+                f"{sum(ours) / sum(bare):.2f}x  (rounds: {each})"
+            )
+        print(f"{unit:4} an import with nothing new: {fmean(seconds['again',][index] for seconds in results):.1f} s")
 
 
 if __name__ == "__main__":
