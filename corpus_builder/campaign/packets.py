@@ -56,5 +56,4 @@ def packet_images(workspace: Workspace, packet: Packet) -> set[str]:
 
 def closed_assignments(workspace: Workspace, packet: Packet) -> set[str]:
     """Ids that have no answer and need none any more."""
-    unanswered = assignments.unanswered_ids(workspace, packet.task, packet.batch, packet.annotator)
-    return unanswered - {owed.assignment_id for owed in open_assignments(workspace, packet)}
+    return assignments.closed_ids(workspace, packet.task, packet.batch, packet.annotator)

@@ -69,10 +69,12 @@ def all_assignments(workspace: Workspace) -> Iterator[Assignment]:
     return _select(workspace, "assignments ORDER BY task, batch, annotator, assignment_id")
 
 
-def unanswered_ids(workspace: Workspace, task: str, batch: int, annotator: str) -> set[str]:
-    query = """SELECT assignment_id FROM assignments WHERE task = ? AND batch = ? AND annotator = ?
-               AND state IN ('open', 'handed_over', 'recalled')"""
-    return {row[0] for row in workspace._db.execute(query, (task, batch, annotator))}
+def closed_ids(workspace: Workspace, task: str, batch: int, annotator: str) -> set[str]:
+    """One person's assignments of one batch that have no answer and are not owed."""
+    select = "SELECT assignment_id FROM {} WHERE task = :task AND batch = :batch AND annotator = :annotator"
+    unanswered = select.format("assignments") + " AND state IN ('open', 'handed_over', 'recalled')"
+    query = f"{unanswered} EXCEPT {select.format('owed')}"
+    return {row[0] for row in workspace._db.execute(query, {"task": task, "batch": batch, "annotator": annotator})}
 
 
 def packet_sizes(workspace: Workspace, task: str, batch: int) -> list[tuple[str, int, int]]:
