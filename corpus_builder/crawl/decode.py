@@ -48,15 +48,12 @@ class Picture:
     width: int  # of the upright original
     height: int
     phash: str
-    transparent: bool
-    animated: bool
 
 
 def decode(content: bytes, *, max_pixels: int = MAX_PIXELS) -> Picture:
     """Decode at working size. Every pixel of the file is read, so a truncated one raises `DecodeError`."""
     image, source, (width, height) = _load(content, WORKING_SIDE, max_pixels)
-    animated = source.format in ("GIF", "PNG", "WEBP", "AVIF") and _is_animated(source)
-    return Picture(image, source.format or "", width, height, _phash(image), source.has_transparency_data, animated)
+    return Picture(image, source.format or "", width, height, _phash(image))
 
 
 def decode_full(content: bytes, *, min_side: int | None = None) -> Image.Image:
@@ -147,10 +144,3 @@ def _orientation(source: Image.Image) -> int:
     except Exception:  # damaged metadata does not spoil the pixels
         return 1
     return value if isinstance(value, int) and value in _UPRIGHT else 1
-
-
-def _is_animated(source: Image.Image) -> bool:
-    try:
-        return bool(getattr(source, "is_animated", False))
-    except Exception:  # a GIF has to look for its second frame, which may be damaged
-        return True

@@ -155,11 +155,6 @@ class _ShardReader:
             raise InputError(f"the shard is damaged ({error})", file=path, fix=_RECOPY) from None
 
 
-def is_corpus(path: str | Path) -> bool:
-    """Whether `load` reads this folder: a release, or the original MMSS layout."""
-    return (Path(path) / MANIFEST_FILE).is_file() or find_layout(Path(path)) is not None
-
-
 def load(
     directory: str | Path, split: str, *, config: str | None = None, columns: Sequence[str] | None = None
 ) -> Split:
