@@ -96,9 +96,8 @@ class TreeProtocol(Protocol):
         finished = False
         for tree in read_trees(path, validate=False):
             assignment_id = _kept_comment(tree, "sent_id", path)
-            if any(map(_CONFIRMED.fullmatch, tree.comments)) or _kept_comment(tree, "given", path) != _fingerprint(
-                tree
-            ):
+            confirmed = any(map(_CONFIRMED.fullmatch, tree.comments))
+            if confirmed or _kept_comment(tree, "given", path) != _fingerprint(tree):
                 finished = True
                 yield assignment_id, {"tree": [format_tree(Tree(tree.words, tree.multiwords))]}
         if not finished:

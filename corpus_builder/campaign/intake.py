@@ -23,10 +23,14 @@ def _new_items(workspace: Workspace, task: str, unit: str) -> Iterator[Item]:
     return (item for item in items_of(workspace, unit) if not items.has_item(workspace, task, item.id))
 
 
+def _sample_size(workspace: Workspace, protocol: Protocol | type[Protocol]) -> int | None:
+    return task_settings(workspace, protocol.name).sample or protocol.sample
+
+
 def has_new_items(workspace: Workspace, protocol: type[Protocol]) -> bool:
     """Whether an export without a limit would take up more items."""
     task = protocol.name
-    sample = task_settings(workspace, task).sample or protocol.sample
+    sample = _sample_size(workspace, protocol)
     room = not sample or items.count_items(workspace, task, "vote") < sample
     return room and any(_new_items(workspace, task, protocol.unit))
 
@@ -35,7 +39,7 @@ def take_up(workspace: Workspace, protocol: Protocol, purpose: str, limit: int |
     """Add new items to a task, until it has `limit` or its sample for this purpose."""
     task = protocol.name
     new: Iterable[Item] = _new_items(workspace, task, protocol.unit)
-    sample = (task_settings(workspace, task).sample or protocol.sample) if purpose == "vote" else None
+    sample = _sample_size(workspace, protocol) if purpose == "vote" else None
     if bounds := [bound for bound in (limit, sample) if bound is not None]:
         room = max(min(bounds) - items.count_items(workspace, task, purpose), 0)
         new = _sample(workspace, task, new, room) if sample else islice(new, room)

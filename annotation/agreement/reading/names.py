@@ -55,10 +55,11 @@ def likely_slips(uses: Counter[str]) -> list[tuple[str, str]]:
     """Each rare label that is nearly a common one, and that label. Only their author can say if they are the same."""
     if len(uses) > _MAX_LABELS_TO_COMPARE:
         return []
+    forms = {label: loose(label) for label in sorted(uses)}
     slips = []
-    for label in sorted(uses):
-        common = {loose(other): other for other in sorted(uses) if uses[other] >= 5 * uses[label]}
-        slips += [(label, common[near]) for near in get_close_matches(loose(label), common, 1, 0.85)]
+    for label, form in forms.items():
+        common = {forms[other]: other for other in forms if uses[other] >= 5 * uses[label]}
+        slips += [(label, common[near]) for near in get_close_matches(form, common, 1, 0.85)]
     return slips
 
 

@@ -55,7 +55,7 @@ def _latest(submissions: list[Submission], left_out: Counter[str], *, by_file: b
     for number, submission in enumerate(sorted(submissions, key=lambda s: s.annotation.updated)):
         found[_identity(submission) or number, by_file and submission.source] = submission
     left_out["copy of an annotation"] += len(submissions) - len(found)
-    return sorted(found.values(), key=lambda s: (s.annotation.created, s.annotation.id.zfill(12)))
+    return sorted(found.values(), key=lambda s: s.annotation.age)
 
 
 def _valid(submission: Submission) -> bool:
