@@ -71,10 +71,10 @@ class BestMatchAnalysis:
         chance = defined(100 * (self._shares(size) ** 2).sum())
         return model.Stratum(**part.model_dump(), candidates=size, percent_chance=chance)
 
-    def _funnel(self) -> model.Funnel:
+    def _funnel(self) -> model.MatchFunnel:
         counts, complete = _counts(self.outcomes.judgements.ratings), self.outcomes.complete
         nones, sizes = counts[:, 0], counts.sum(axis=1)
-        return model.Funnel(
+        return model.MatchFunnel(
             same_image=int((complete & (counts[:, 1:].max(axis=1) == sizes)).sum()),
             both_none=int((complete & (nones == sizes)).sum()),
             one_none=int((complete & (nones > 0) & (nones < sizes)).sum()),
@@ -137,11 +137,11 @@ class BestMatchAnalysis:
         words[ratings.item] = np.array([len(sentence.split()) for sentence in text.texts])[text.codes]
         return words
 
-    def _outcome(self, items: Mask) -> model.Outcome:
+    def _outcome(self, items: Mask) -> model.ItemProfile:
         ratings, seconds, words = self.outcomes.judgements.ratings, self.outcomes.judgements.seconds, self._words
         inside = items[ratings.item]
         times = np.array([]) if seconds is None else seconds[inside & np.isfinite(seconds)]
-        return model.Outcome(
+        return model.ItemProfile(
             items=int(items.sum()),
             mean_candidates=_mean(np.asarray(ratings.stratum)[items]),
             mean_rank=_mean(ratings.value[inside & (ratings.value > 0)]),
@@ -150,9 +150,9 @@ class BestMatchAnalysis:
         )
 
 
-def _places(place: Ints, offered: Ints) -> list[model.Place]:
+def _places(place: Ints, offered: Ints) -> list[model.PlaceChosen]:
     return [
-        model.Place(
+        model.PlaceChosen(
             place=number,
             chosen=int((place == number).sum()),
             percent=round(100 * (place == number).mean(), 6),

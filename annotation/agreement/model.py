@@ -49,7 +49,7 @@ class Confusion(_Part):
     """Of all disagreeing pairs."""
 
 
-class Pair(_Part):
+class AnnotatorPair(_Part):
     annotators: tuple[str, str]
     overlap: int
     """Items that both judged."""
@@ -72,7 +72,7 @@ class LabelHabit(_Part):
     percent_others: float
 
 
-class Flag(_Part):
+class AnnotatorFlag(_Part):
     code: Literal["slot_bias", "one_label", "low_agreement", "fast"]
     text: str
 
@@ -94,7 +94,7 @@ class AnnotatorSummary(_Part):
     percent_none: float | None = None
     percent_first_slot: float | None = None
     """Of the images they chose from two or more, those shown first."""
-    flags: list[Flag]
+    flags: list[AnnotatorFlag]
 
 
 class Answer(_Part):
@@ -144,7 +144,7 @@ class Baseline(_Part):
     pooled_alpha: float | None
 
 
-class Funnel(_Part):
+class MatchFunnel(_Part):
     same_image: int
     both_none: int
     one_none: int
@@ -153,7 +153,7 @@ class Funnel(_Part):
     """In a workspace, also the items that have no vote yet."""
 
 
-class Place(_Part):
+class PlaceChosen(_Part):
     """How often the image in a slot on screen, or at a rank in the search, was chosen from two or more."""
 
     place: int
@@ -169,7 +169,7 @@ class NearDuplicates(_Part):
     alpha_if_merged: float | None
 
 
-class Outcome(_Part):
+class ItemProfile(_Part):
     """The kept items, or the dropped ones."""
 
     items: int
@@ -200,22 +200,22 @@ class BestMatch(_Part):
     baselines: list[Baseline]
     any_match: Subset
     which_image: Subset
-    funnel: Funnel
+    funnel: MatchFunnel
     withdrawn: int = 0
     """Items whose chosen picture, or every candidate, was withdrawn. The funnel leaves them out."""
     shuffled: bool
     """Whether annotators saw the candidates in an order of their own. If not, slots and ranks cannot be told apart."""
-    slots: list[Place]
-    ranks: list[Place]
+    slots: list[PlaceChosen]
+    ranks: list[PlaceChosen]
     near_duplicates: NearDuplicates | None
     """Null without the pictures, which a workspace has."""
-    kept: Outcome
+    kept: ItemProfile
     """Also the items on which an adjudicator chose an image."""
-    dropped: Outcome
+    dropped: ItemProfile
     audit: Audit | None
 
 
-class System(_Part):
+class SystemStrength(_Part):
     """What made one of a question's options: a column of its `among`, or a candidate's `system`."""
 
     name: str
@@ -232,7 +232,7 @@ class System(_Part):
     strength_ci: Bounds | None
 
 
-class Score(_Part):
+class OptionScore(_Part):
     """One of many texts or pictures that people compared in tuples."""
 
     name: str
@@ -351,7 +351,7 @@ class Excluded(_Part):
     """For trees: the percentage of words with the same head and relation, if these votes counted."""
 
 
-class Question(_Part):
+class QuestionReport(_Part):
     name: str
     task: str | None = None
     prompt: str | None = None
@@ -384,8 +384,8 @@ class Question(_Part):
     """It ends with what to do next."""
     audit: Audit | None = None
     models: list[ModelScore] = []
-    systems: list[System] = []
-    scores: list[Score] = []
+    systems: list[SystemStrength] = []
+    scores: list[OptionScore] = []
     """The highest first. Their split-half reliability is among the `coefficients`."""
     caveats: list[str] = []
     notes: list[str] = []
@@ -393,7 +393,7 @@ class Question(_Part):
     coefficients: dict[str, Coefficient] = {}
     labels: list[LabelSummary] = []
     confusions: list[Confusion] = []
-    pairs: list[Pair] = []
+    pairs: list[AnnotatorPair] = []
     per_annotator: list[AnnotatorSummary] = []
     disputed_items: int = 0
     disputed: list[Dispute] = []
@@ -420,7 +420,7 @@ class NotScored(_Part):
 class Report(_Part):
     """Agreement between annotators, for each question. Percentages run from 0 to 100."""
 
-    questions: list[Question]
+    questions: list[QuestionReport]
     not_scored: list[NotScored] = []
     notes: list[str] = []
     """What was guessed about the files, and how to override it."""
@@ -429,7 +429,7 @@ class Report(_Part):
 
     def to_pandas(self, part: str | None = None) -> "pd.DataFrame":
         """A row for each question, or for each entry of one of its lists, such as "per_annotator" or "systems"."""
-        return as_frame(Question, self.questions, part)
+        return as_frame(QuestionReport, self.questions, part)
 
 
 def as_frame(kind: type[BaseModel], questions: Sequence[Any], part: str | None, *keys: str) -> "pd.DataFrame":

@@ -20,7 +20,7 @@ SPLITS = 100  # random halvings, over which the reliability is averaged
 _FEWEST_SCALED = 8  # options, below which a correlation of their scores says little
 
 
-def add_options(question: model.Question, judgements: Judgements, bootstrap: Bootstrap) -> None:
+def add_options(question: model.QuestionReport, judgements: Judgements, bootstrap: Bootstrap) -> None:
     """Give a question whose answers are orders its systems, and its scores if items differ in their options."""
     ratings = judgements.ratings
     codes, orders = judgements.compared()
@@ -38,7 +38,7 @@ def add_options(question: model.Question, judgements: Judgements, bootstrap: Boo
         for name in sorted(names, key=lambda name: -counts[name].score):
             one = counts[name]
             question.scores.append(
-                model.Score(name=name, score=one.score, best=one.best, worst=one.worst, shown=one.shown)
+                model.OptionScore(name=name, score=one.score, best=one.best, worst=one.worst, shown=one.shown)
             )
         question.notes.append("Alpha is that of single answers. Judge the scores by their split-half reliability.")
         worths = _table([[(place[name], worth) for name, worth in order.worths()] for order in orders], len(names))
@@ -60,7 +60,7 @@ def _table(rows: Sequence[Iterable[tuple[int, float]]], columns: int) -> csr_arr
 
 def _systems(
     place: Mapping[str, int], orders: Sequence[Order], given: csr_array, bootstrap: Bootstrap
-) -> list[model.System]:
+) -> list[model.SystemStrength]:
     """`given` says how often each item got each of the orders."""
     size = len(place)
 

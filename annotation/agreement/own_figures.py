@@ -35,7 +35,7 @@ _LEAST_PARTNERS = 4
 _NO_DISTANCE = "its kind has no distance between answers"
 
 
-def own_figures(answers: Answers, bootstrap: Bootstrap) -> model.Question | model.NotScored:
+def own_figures(answers: Answers, bootstrap: Bootstrap) -> model.QuestionReport | model.NotScored:
     """The one place where a kind without a scale gives its figures: by `distance`, `tallies` or as trees."""
 
     def not_scored(reason: str) -> model.NotScored:
@@ -69,7 +69,7 @@ def _no_answer(judgements: Judgements, error: Exception, file: Path | None = Non
 
 def kinds_figures(
     selection: Selection, bootstrap: Bootstrap, campaign: Campaign | None = None
-) -> model.Question | model.NotScored:
+) -> model.QuestionReport | model.NotScored:
     """A question's entry from its kind's `tallies` and `distance`. With its `campaign`, an audit is reported too."""
     everyone, measured, asked = selection.people, selection.measured, selection.people.asked
     try:
@@ -78,7 +78,7 @@ def kinds_figures(
         return model.NotScored(name=everyone.name, task=everyone.task or None, reason=str(error))
     except (LookupError, TypeError, ValueError) as error:
         raise _no_answer(everyone, error) from None
-    question = model.Question(
+    question = model.QuestionReport(
         name=everyone.name,
         task=everyone.task or None,
         prompt=asked.prompt or None,
@@ -152,7 +152,7 @@ def _to_peers(answers: Sequence[Any], distance: Callable[[Any, Any], float]) -> 
     return totals
 
 
-def _add_disputes(question: model.Question, judgements: Judgements, apart: Mapping[int, float]) -> None:
+def _add_disputes(question: model.QuestionReport, judgements: Judgements, apart: Mapping[int, float]) -> None:
     asked, ratings = judgements.asked, judgements.ratings
     question.disputed_items = len(apart)
     for item in heapq.nsmallest(MAX_DISPUTES, apart, key=lambda item: (-round(apart[item], 9), ratings.items[item])):
@@ -165,7 +165,7 @@ def _add_disputes(question: model.Question, judgements: Judgements, apart: Mappi
         question.disputed.append(entry)
 
 
-def _add_figures(question: model.Question, asked: Question, items: Sequence[_Item], bootstrap: Bootstrap) -> None:
+def _add_figures(question: model.QuestionReport, asked: Question, items: Sequence[_Item], bootstrap: Bootstrap) -> None:
     """The kind's own figures, each with the interval that resampling the items gives."""
     names, table = _tally(asked, items)
     if not names:
@@ -205,7 +205,7 @@ def _tally(asked: Question, items: Sequence[_Item]) -> tuple[list[str], csr_arra
 
 
 def _add_alpha(
-    question: model.Question,
+    question: model.QuestionReport,
     items: Sequence[list[Any]],
     apart: Sequence[float],
     distance: Callable[[Any, Any], float],

@@ -23,7 +23,7 @@ MAX_SYSTEMS = 50
 _FALSE_ALARMS = 0.001  # the chance that a campaign of honest annotators has one flagged for a slot
 
 
-def add_kappa(question: model.Question, ratings: Ratings, blind: Blind, bootstrap: Bootstrap) -> None:
+def add_kappa(question: model.QuestionReport, ratings: Ratings, blind: Blind, bootstrap: Bootstrap) -> None:
     observed = likeness(ratings.patterns, Nominal())[ratings.patterns.of_item[blind.items]]
     question.percent_blind = defined(100 * blind.agreement.mean())
     question.kappa_blind = defined(1 - divide((1 - observed).sum(), (1 - blind.agreement).sum().round(9)))
@@ -55,10 +55,12 @@ def add_habits(annotators: list[model.AnnotatorSummary], ratings: Ratings, choic
         for place in np.flatnonzero(flagged[code]):
             share, expected = shares[code, place], usual[code, place]
             text = f"picks slot {place + 1} in {share:.0%} of choices ({source}: {expected:.0%})"
-            annotator.flags.insert(0, model.Flag(code="slot_bias", text=text))
+            annotator.flags.insert(0, model.AnnotatorFlag(code="slot_bias", text=text))
 
 
-def compare_systems(judgements: Judgements, systems_of: SystemsOf | None, bootstrap: Bootstrap) -> list[model.System]:
+def compare_systems(
+    judgements: Judgements, systems_of: SystemsOf | None, bootstrap: Bootstrap
+) -> list[model.SystemStrength]:
     """The systems behind the options, strongest first. Named options are systems themselves."""
     ratings, choices = judgements.ratings, judgements.choices
     if not choices or not (choices.named or systems_of):
@@ -82,12 +84,14 @@ def compare_systems(judgements: Judgements, systems_of: SystemsOf | None, bootst
     return listed_systems(names, tables, strengths, drawn)
 
 
-def listed_systems(names: Sequence[str], tables: Floats, strengths: Floats, drawn: Resamples) -> list[model.System]:
+def listed_systems(
+    names: Sequence[str], tables: Floats, strengths: Floats, drawn: Resamples
+) -> list[model.SystemStrength]:
     """The strongest first. The tables of wins and the strengths are those of all the items, then of each resample."""
     games = tables.sum(axis=2) + tables.sum(axis=1)
     rates = divide(tables.sum(axis=2), games)
     found = [
-        model.System(
+        model.SystemStrength(
             name=name,
             comparisons=round(games[0, number]),
             win_rate=defined(rates[0, number]),

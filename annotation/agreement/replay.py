@@ -22,7 +22,7 @@ Rows = list[int]  # some of an item's votes, as rows of the ratings
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RuleResult:
     """One rule's means over the draws."""
 
     rule: str
@@ -45,7 +45,7 @@ class Replay:
     raters: int
     items: int
     draws: int
-    rules: list[Outcome]  # the first is `all`
+    rules: list[RuleResult]  # the first is `all`
     notes: list[str] = field(default_factory=list)
 
 
@@ -201,7 +201,7 @@ def replay(
                 [votes, votes / raters, kept, changed, pilot.accuracy(played, exact or {}), pilot.alpha(played, voting)]
             )
     outcomes = [
-        Outcome(voting.rule.value, voting.budget if voting.rule is VoteRule.BUDGET else None, *_means(rows))
+        RuleResult(voting.rule.value, voting.budget if voting.rule is VoteRule.BUDGET else None, *_means(rows))
         for voting, rows in figures.items()
     ]
     notes = []

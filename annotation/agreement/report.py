@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import Unpack
 
 from annotation.agreement.decided import by_task
-from annotation.agreement.model import NotScored, Question, Report
+from annotation.agreement.model import NotScored, QuestionReport, Report
 from annotation.agreement.outcomes import Campaign, SamePicture, decided_by_votes
 from annotation.agreement.own_figures import own_figures
 from annotation.agreement.reading.answers import Answers, Collection
@@ -79,7 +79,7 @@ def _report(
     raters: Mapping[str, int],
     same_picture: SamePicture | None,
 ) -> Report:
-    bootstrap, questions = scoring.bootstrap, list[Question]()
+    bootstrap, questions = scoring.bootstrap, list[QuestionReport]()
     annotators: set[str] = set()
     parts = list(questions_of(collection, options, labelled=True))
     campaigns: dict[tuple[str, str], Campaign] = {}

@@ -55,7 +55,7 @@ def score(
     scoring: Scoring,
     campaign: Campaign,
     predictions: Mapping[str, tuple[Ratings, Sampling]] | None = None,
-) -> model.Question | model.NotScored:
+) -> model.QuestionReport | model.NotScored:
     """`predictions` holds the answers of models that are no annotators, and how people's items were drawn."""
     if not everyone.has_classes:
         return kinds_figures(Selection(everyone, scoring.models), scoring.bootstrap, campaign)
@@ -68,7 +68,7 @@ def score(
         judgements.notes.append("With so many distinct items, the interval resamples random groups of them.")
     batches = by_batch(judgements, alpha)
     models = {**(predictions or {}), **{name: (answers, None) for name, answers in selection.models.items()}}
-    question = model.Question(
+    question = model.QuestionReport(
         name=judgements.name,
         task=judgements.task or None,
         prompt=everyone.asked.prompt or None,
@@ -126,7 +126,7 @@ def score(
     return question
 
 
-def _cohen(ratings: Ratings, pairs: list[model.Pair]) -> dict[str, model.Coefficient]:
+def _cohen(ratings: Ratings, pairs: list[model.AnnotatorPair]) -> dict[str, model.Coefficient]:
     if len(ratings.annotators) == 2 and pairs:
         return {
             name: model.Coefficient(value=value, undefined=pairs[0].undefined)

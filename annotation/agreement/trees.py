@@ -24,7 +24,7 @@ def trees_in_words(votes: Sequence[TreeVote]) -> list[str]:
 
 def score_trees(
     votes: Sequence[TreeVote], bootstrap: Bootstrap, origins: Counter[str], unified: Collection[str] = ()
-) -> model.Question:
+) -> model.QuestionReport:
     """`unified` are the sentences on which a third linguist has ruled."""
     result = tree_agreement(votes, resamples=bootstrap.resamples, seed=bootstrap.seed)
     scores = {
@@ -55,7 +55,7 @@ def score_trees(
             verdict += " Next, release the trees: none is left to unify."
         caveats.append("Attachment scores are not corrected for chance.")
     confused = sum(confusion.count for confusion in result.confusions)
-    return model.Question(
+    return model.QuestionReport(
         name="tree",
         level="tree",
         items=result.items + len(result.unpaired),
@@ -73,7 +73,7 @@ def score_trees(
             for confusion in result.confusions
         ],
         pairs=[
-            model.Pair(
+            model.AnnotatorPair(
                 annotators=pair.annotators,
                 overlap=pair.items,
                 percent_agreement=None,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from annotation.agreement.model import Excluded, NotScored, Question
+from annotation.agreement.model import Excluded, NotScored, QuestionReport
 from annotation.agreement.stats.alpha import Interval
 from annotation.agreement.stats.pairs import MAX_ANNOTATORS, MAX_PAIRS, Overlaps
 from annotation.agreement.stats.ratings import SCALES
@@ -16,7 +16,7 @@ MANY_WRONG = 10  # percent of the audited labels
 LeftOpen = Callable[[], int | None]  # how many items an adjudicator could still settle, if that is known
 
 
-def verdict(question: Question, left_open: LeftOpen = lambda: None) -> str:
+def verdict(question: QuestionReport, left_open: LeftOpen = lambda: None) -> str:
     finding, step = _judge(question, left_open)
     if (audit := question.audit) and audit.percent_wrong > MANY_WRONG:
         finding = finding.replace("Reliable:", "Consistent:").replace("Probably reliable:", "Probably consistent:")
@@ -27,7 +27,7 @@ def verdict(question: Question, left_open: LeftOpen = lambda: None) -> str:
     return f"{finding} Next, {step}."
 
 
-def _judge(question: Question, left_open: LeftOpen) -> tuple[str, str]:
+def _judge(question: QuestionReport, left_open: LeftOpen) -> tuple[str, str]:
     """What the figure shows, and what to do about it."""
     name, value, interval = "alpha", question.alpha, question.alpha_ci
     if question.kappa_blind is not None:
@@ -87,7 +87,7 @@ def _judge_scores(reliability: float) -> tuple[str, str]:
     return f"Not yet reliable: {figure}, below {TENTATIVE}.", more
 
 
-def _adjudicate(question: Question, left_open: LeftOpen) -> str:
+def _adjudicate(question: QuestionReport, left_open: LeftOpen) -> str:
     """The step that settles what is still open, or nothing if nothing is."""
     items = left_open() if question.disputed_items else 0
     if items is None:
@@ -95,19 +95,19 @@ def _adjudicate(question: Question, left_open: LeftOpen) -> str:
     return f"adjudicate the {count(items, 'item')} that the votes leave open" if items else ""
 
 
-def _finish(question: Question, left_open: LeftOpen) -> str:
+def _finish(question: QuestionReport, left_open: LeftOpen) -> str:
     last = "release the labels" if question.audit else "audit a random sample of the labels for their error rate"
     return ", and ".join(filter(None, [_adjudicate(question, left_open), last]))
 
 
-def _clarify(question: Question) -> str:
+def _clarify(question: QuestionReport) -> str:
     classes = question.level == "nominal" and question.kappa_blind is None and not question.best_match
     if classes and len(question.labels) > 2 and question.confusions:
         return "make the guidelines clearer on {!r} against {!r}".format(*map(clip, question.confusions[0].labels))
     return "make the guidelines clearer"
 
 
-def caveats(question: Question, interval: Interval | None, overlaps: Overlaps | None) -> Iterator[str]:
+def caveats(question: QuestionReport, interval: Interval | None, overlaps: Overlaps | None) -> Iterator[str]:
     if notice := origin_notice(question.origins):
         yield notice
     if 0 < question.paired_items < FEW_ITEMS:
@@ -138,7 +138,7 @@ def caveats(question: Question, interval: Interval | None, overlaps: Overlaps | 
         yield f"{question.cross_check.package} gives another alpha. Please report this as a bug."
 
 
-def _alpha_explained(question: Question) -> str:
+def _alpha_explained(question: QuestionReport) -> str:
     match = question.best_match
     favourite = "a search rank" if match else "one of the options"
     if match and match.ranks and match.ranks[0].percent >= 50:
@@ -150,13 +150,13 @@ def _alpha_explained(question: Question) -> str:
     )
 
 
-def exclusion_notice(entry: Question | NotScored, excluded: Excluded) -> str:
+def exclusion_notice(entry: QuestionReport | NotScored, excluded: Excluded) -> str:
     verb, them = ("was", "it") if excluded.judgements == 1 else ("were", "them")
     text = (
         f"{count(excluded.judgements, 'judgement')} by {count(excluded.annotators, 'annotator')} "
         f"{verb} voided and {verb} excluded."
     )
-    question = entry if isinstance(entry, Question) else None
+    question = entry if isinstance(entry, QuestionReport) else None
     if excluded.las_with is not None:
         score = question.trees.scores.get("las") if question and question.trees else None
         without = f"{score.percent:.1f}%" if score else "undefined"
@@ -173,7 +173,7 @@ def _hidden(items: int) -> str:
     return f"up to {1 - 0.05 ** (1 / items):.1%} of further items could still be disputed"
 
 
-def _labels(question: Question) -> Iterator[str]:
+def _labels(question: QuestionReport) -> Iterator[str]:
     if question.level not in SCALES or question.level == "masi":
         return
     if question.alpha is None or question.kappa_blind is not None or not question.labels:

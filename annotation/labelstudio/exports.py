@@ -25,7 +25,7 @@ _SERVERS_TIME = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]
 _REGION_KEYS = {"start", "x", "points", "labels", "rle", "from_id"}
 
 
-class Review(StrEnum):
+class ReviewVerdict(StrEnum):
     """What a reviewer made of a submission, in Label Studio Enterprise."""
 
     NONE = auto()
@@ -34,7 +34,11 @@ class Review(StrEnum):
     FIXED = auto()  # the answer is now the reviewer's
 
 
-_ACTIONS = {"accepted": Review.ACCEPTED, "rejected": Review.REJECTED, "fixed_and_accepted": Review.FIXED}
+_ACTIONS = {
+    "accepted": ReviewVerdict.ACCEPTED,
+    "rejected": ReviewVerdict.REJECTED,
+    "fixed_and_accepted": ReviewVerdict.FIXED,
+}
 
 
 class Submission(Struct, array_like=True):
@@ -54,12 +58,12 @@ class Submission(Struct, array_like=True):
     seconds: float | None = None
     created: str = ""  # UTC in ISO 8601, so that times sort as text
     updated: str = ""
-    review: Review = Review.NONE
+    review: ReviewVerdict = ReviewVerdict.NONE
 
     @property
     def overwritten(self) -> bool:
         comparable = self.updated_by and self.account and self.updated_by.isdigit() == self.account.isdigit()
-        return bool(comparable and self.updated_by != self.account) and self.review is not Review.ACCEPTED
+        return bool(comparable and self.updated_by != self.account) and self.review is not ReviewVerdict.ACCEPTED
 
     @property
     def age(self) -> tuple[str, str]:
@@ -167,21 +171,21 @@ def _seconds(value: Any) -> float | None:
     return seconds if 0 <= seconds < float("inf") else None
 
 
-def _review(raw: dict[str, Any]) -> Review:
+def _review(raw: dict[str, Any]) -> ReviewVerdict:
     """A review makes the reviewer the last editor, whether or not the answer changed."""
     action, reviews = raw.get("last_action"), raw.get("reviews")
     if not action and not reviews:
-        return Review.NONE
+        return ReviewVerdict.NONE
     reviews = [review for review in reviews if isinstance(review, dict)] if isinstance(reviews, list) else ()
     if action:
-        outcome = _ACTIONS.get(str(action), Review.NONE)
+        outcome = _ACTIONS.get(str(action), ReviewVerdict.NONE)
     elif reviews:
         last = max(reviews, key=lambda review: (_time(review.get("created_at")), _id(review).zfill(12)))
-        outcome = Review.ACCEPTED if last.get("accepted") else Review.REJECTED
+        outcome = ReviewVerdict.ACCEPTED if last.get("accepted") else ReviewVerdict.REJECTED
     else:
-        return Review.NONE
+        return ReviewVerdict.NONE
     fixed = any(review.get("fixed_annotation_history") for review in reviews)
-    return Review.FIXED if fixed and outcome is Review.ACCEPTED else outcome
+    return ReviewVerdict.FIXED if fixed and outcome is ReviewVerdict.ACCEPTED else outcome
 
 
 def read_submission(raw: dict[str, Any]) -> Submission:

@@ -35,7 +35,7 @@ _CONFUSIONS_SHOWN = 15
 
 
 @dataclass(frozen=True)
-class Score:
+class Share:
     """A share from 0 to 1. It has no interval if there is only one sentence."""
 
     label: str
@@ -52,7 +52,7 @@ class PairScores:
 
 
 @dataclass(frozen=True)
-class Confusion:
+class RelationConfusion:
     """Two relations that were given to the same word with the same head."""
 
     relations: tuple[str, str]
@@ -65,9 +65,9 @@ class TreeAgreement:
     annotators: int
     judgements: int
     identical: float | None  # the share of compared pairs of trees that are alike in every column
-    scores: dict[str, Score]  # by the keys of MEASURES, less the columns that nobody filled
+    scores: dict[str, Share]  # by the keys of MEASURES, less the columns that nobody filled
     pairs: list[PairScores]
-    confusions: list[Confusion]
+    confusions: list[RelationConfusion]
     tokenisation_mismatches: list[str]  # items that two annotators cut into different words
     unpaired: list[str]  # items with one tree only
     differing: dict[str, float] = field(default_factory=dict)  # by item, the share of words in its worst measure
@@ -101,7 +101,7 @@ def tree_agreement(votes: Iterable[TreeVote], *, resamples: int = 2000, seed: in
         identical=sum(len(set(tally)) == 1 for tally in tallies) / len(tallies) if tallies else None,
         scores=_scores(counts, _unfilled(paired.values()), resamples, seed),
         pairs=[_pair_scores(pair, rows) for pair, rows in sorted(by_pair.items())],
-        confusions=[Confusion(*entry) for entry in confusions.most_common(_CONFUSIONS_SHOWN)],
+        confusions=[RelationConfusion(*entry) for entry in confusions.most_common(_CONFUSIONS_SHOWN)],
         tokenisation_mismatches=[item for item, row in zip(paired, counts, strict=True) if row[-2] < row[-1]],
         unpaired=sorted(by_item.keys() - paired.keys()),
         differing={
@@ -137,7 +137,7 @@ def _unfilled(items: Iterable[dict[str, Tree]]) -> set[str]:
     return {name for name in ("lemma", "upos", "xpos", "feats") if all(getattr(word, name) == EMPTY for word in words)}
 
 
-def _scores(counts: np.ndarray, unfilled: set[str], resamples: int, seed: int) -> dict[str, Score]:
+def _scores(counts: np.ndarray, unfilled: set[str], resamples: int, seed: int) -> dict[str, Share]:
     if not len(counts):
         return {}
     values = counts.sum(axis=0)[:-1] / counts[:, -1].sum()
@@ -150,7 +150,7 @@ def _scores(counts: np.ndarray, unfilled: set[str], resamples: int, seed: int) -
         bounds = np.percentile(sums[:, :-1] / sums[:, -1:], [2.5, 97.5], axis=0)
         intervals = [(float(low), float(high)) for low, high in bounds.T]
     return {
-        name: Score(label, float(value), interval)
+        name: Share(label, float(value), interval)
         for (name, (label, _)), value, interval in zip(MEASURES.items(), values, intervals, strict=True)
         if name not in unfilled
     }

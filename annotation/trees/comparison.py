@@ -51,7 +51,7 @@ def same_analysis(tree: Tree, other: Tree) -> bool:
     return len(tree.words) == len(other.words) and not any(pair.differing for pair in compare(tree, other))
 
 
-class Difference(NamedTuple):
+class TreeDifference(NamedTuple):
     """One disagreement, in words."""
 
     word: str
@@ -60,7 +60,7 @@ class Difference(NamedTuple):
     there: str
 
 
-def differences(tree: Tree, other: Tree) -> list[Difference]:
+def differences(tree: Tree, other: Tree) -> list[TreeDifference]:
     """All disagreements, from left to right. Of features, only those that differ are named."""
     pairs = compare(tree, other)
     found = []
@@ -74,7 +74,7 @@ def differences(tree: Tree, other: Tree) -> list[Difference]:
                 here, there = _numbered(tree, here), _head_in(tree, other, there, pairs)
             elif column == "feats":
                 here, there = _features_beyond(here, there), _features_beyond(there, here)
-            found.append((number, Difference(name, _ASPECTS[column], here, there)))
+            found.append((number, TreeDifference(name, _ASPECTS[column], here, there)))
     return [difference for _, difference in sorted([*found, *_cuts(tree, other)], key=lambda entry: entry[0])]
 
 
@@ -92,12 +92,12 @@ def _features_beyond(features: str, others: str) -> str:
     return "|".join(feature for feature in features.split("|") if feature not in others.split("|")) or EMPTY
 
 
-def _cuts(tree: Tree, other: Tree) -> Iterator[tuple[int, Difference]]:
+def _cuts(tree: Tree, other: Tree) -> Iterator[tuple[int, TreeDifference]]:
     """The stretches of text that are cut into different words."""
     start, other_start = 0, 0
     for end, other_end in [*align(tree, other).items(), (len(tree.words) + 1, len(other.words) + 1)]:
         here, there = tree.words[start : end - 1], other.words[other_start : other_end - 1]
         if here or there:
             forms = (" + ".join(word.form for word in words) or EMPTY for words in (here, there))
-            yield start + 1, Difference(_numbered(tree, min(start + 1, len(tree.words))), "tokens", *forms)
+            yield start + 1, TreeDifference(_numbered(tree, min(start + 1, len(tree.words))), "tokens", *forms)
         start, other_start = end, other_end

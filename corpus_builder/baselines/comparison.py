@@ -27,7 +27,7 @@ Files: TypeAlias = "TableSource | Sequence[TableSource]"
 
 
 @dataclass(frozen=True)
-class Estimate:
+class MeanScore:
     mean: float
     ci: Interval  # 95%, over seeds and items
 
@@ -39,8 +39,8 @@ class Comparison:
     images_help: bool
     metric: str
     items: int
-    scores: dict[str, dict[str, Estimate]]  # by system and metric
-    gains: dict[str, dict[str, Estimate]]  # multi-modal minus each other system, by metric
+    scores: dict[str, dict[str, MeanScore]]  # by system and metric
+    gains: dict[str, dict[str, MeanScore]]  # multi-modal minus each other system, by metric
     seed_scores: dict[str, list[float]]  # each run's mean in `metric`, by system
     notes: list[str]
 
@@ -119,8 +119,8 @@ def judge(scores: dict[str, Scores], metric: str, notes: Sequence[str] = (), res
     )
 
 
-def estimates(means: Scores, resampled: Scores) -> dict[str, Estimate]:
-    return dict(zip(METRICS, map(Estimate, means.tolist(), intervals(resampled)), strict=True))
+def estimates(means: Scores, resampled: Scores) -> dict[str, MeanScore]:
+    return dict(zip(METRICS, map(MeanScore, means.tolist(), intervals(resampled)), strict=True))
 
 
 def compare(

@@ -14,7 +14,7 @@ from annotation.agreement.render.paper import LATEX_NEEDS, as_latex, latex_table
 from annotation.errors import InputError, suggest
 from annotation.files.atomic import write_text
 from annotation.files.paths import expand_home
-from corpus_builder.baselines.comparison import FEW_ITEMS, Estimate, estimates
+from corpus_builder.baselines.comparison import FEW_ITEMS, MeanScore, estimates
 from corpus_builder.baselines.compress import GIVE_PARSER, Compressor, parse_samples
 from corpus_builder.baselines.corpus import (
     PredictedHeadline,
@@ -65,7 +65,7 @@ ROWS: dict[str, tuple[str, dict[str, Any]]] = {
 class Row:
     name: str
     title: str
-    scores: dict[str, Estimate] | None  # by metric; None if the row could not be run
+    scores: dict[str, MeanScore] | None  # by metric; None if the row could not be run
     not_run: str | None  # the cause, and its fix
 
     def cells(self) -> list[str]:
@@ -123,7 +123,7 @@ def table(
         for cause in dict.fromkeys(lacking.values())
     ]
     headlines = [sample.headline for sample in runner.test]
-    scores: dict[str, dict[str, Estimate]] = {}
+    scores: dict[str, dict[str, MeanScore]] = {}
     with exclusive(output):
         for name in (name for name in names if name not in lacking):
             progress.note(f"Row {len(scores) + 1} of {len(names) - len(lacking)}: {ROWS[name][0]}")

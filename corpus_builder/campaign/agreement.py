@@ -85,7 +85,7 @@ def agreement_report(
         for name in tasks:
             reader = _TaskReport(workspace, load_protocol(workspace, name), names or {}, scoring, progress)
             entries = reader.entries(same_picture, (withheld or {}).get(name, ()))
-            report.questions += [entry for entry in entries if isinstance(entry, model.Question)]
+            report.questions += [entry for entry in entries if isinstance(entry, model.QuestionReport)]
             report.not_scored += [entry for entry in entries if isinstance(entry, model.NotScored)]
     if not texts:
         for question in report.questions:
@@ -169,7 +169,9 @@ class _TaskReport:
     scoring: Scoring
     progress: Progress
 
-    def entries(self, same_picture: SamePicture, withheld: Collection[str]) -> list[model.Question | model.NotScored]:
+    def entries(
+        self, same_picture: SamePicture, withheld: Collection[str]
+    ) -> list[model.QuestionReport | model.NotScored]:
         """An entry for each question that has a vote, be it a voided one."""
         workspace, task = self.workspace, self.protocol.name
         compared = any(each.kind.makes_samples for each in self.protocol.questions) and has_systems(workspace)
@@ -222,7 +224,7 @@ class _TaskReport:
             yield page
             self.progress.advance(len(annotators))
 
-    def _score(self, part: Judgements | Answers, campaign: Campaign) -> model.Question | model.NotScored:
+    def _score(self, part: Judgements | Answers, campaign: Campaign) -> model.QuestionReport | model.NotScored:
         if isinstance(part, Answers):
             return own_figures(part, self.scoring.bootstrap)
         answers: dict[str, dict[str, Any]] = defaultdict(dict)
@@ -240,7 +242,7 @@ class _TaskReport:
         bootstrap = self.scoring.bootstrap
         if with_voided is None:
             return
-        entry: model.Subset | model.Question | model.NotScored
+        entry: model.Subset | model.QuestionReport | model.NotScored
         if isinstance(with_voided, Answers):
             entry = own_figures(with_voided, bootstrap)
         elif with_voided.has_classes:
@@ -249,5 +251,5 @@ class _TaskReport:
             entry = kinds_figures(Selection(with_voided), bootstrap)
         if not isinstance(entry, model.NotScored):
             excluded.alpha_with, excluded.alpha_with_ci = entry.alpha, entry.alpha_ci
-        if isinstance(entry, model.Question) and entry.trees and entry.trees.scores:
+        if isinstance(entry, model.QuestionReport) and entry.trees and entry.trees.scores:
             excluded.las_with = entry.trees.scores["las"].percent

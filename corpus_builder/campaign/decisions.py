@@ -30,7 +30,7 @@ _SETTLED = (*_AGREED, DecisionStatus.DISPUTED, DecisionStatus.FLAGGED)
 
 
 @dataclass(slots=True)
-class Decision:
+class DecidedItem:
     position: int
     item_id: str
     content: dict[str, Any]
@@ -52,7 +52,7 @@ class Decision:
         return self.before_ruling is not None
 
 
-def decisions(workspace: Workspace, task: str) -> Iterator[Decision]:
+def decisions(workspace: Workspace, task: str) -> Iterator[DecidedItem]:
     """A fresh decision for each live item that is judged for the corpus, in the order of intake."""
     return Decider(workspace, task).decisions() if task in started_tasks(workspace) else iter(())
 
@@ -79,12 +79,12 @@ class Decider:
             return None
         return dump({name: each.label for name, each in self.estimates.get(item_id, {}).items()})
 
-    def decisions(self, positions: Sequence[int] | None = None) -> Iterator[Decision]:
+    def decisions(self, positions: Sequence[int] | None = None) -> Iterator[DecidedItem]:
         """Of all live items, or only of those at these positions."""
         model = self.voting.model if self.voting.rule is VoteRule.MODEL_CONFIRMS else None
         return map(self._decision, judged_items(self._workspace, self.protocol.name, model, positions))
 
-    def _decision(self, item: JudgedItem) -> Decision:
+    def _decision(self, item: JudgedItem) -> DecidedItem:
         protocol, voting, ballots = self.protocol, self.voting, _by_role(item.ballots())
         votes = ballots.get(Role.VOTE, [])
         answers, wanted, by_model = [vote.answers for vote in votes], voting.raters, False
@@ -96,7 +96,7 @@ class Decider:
             by_model = not inside and voting.is_confirmed(answers, predicted or None)
         content, origins = orjson.loads(item.content), {vote.origin for vote in votes}
         vacant, labels = item.held_seats < wanted, self._open_labels.copy()
-        decision = Decision(item.position, item.item_id, content, wanted, vacant, votes, labels, origins)
+        decision = DecidedItem(item.position, item.item_id, content, wanted, vacant, votes, labels, origins)
         decision.by_model, decision.stored_wanted, decision.held_seats = by_model, item.wanted, item.held_seats
         if votes:
             self._settle(decision, answers, ballots.get(Role.ADJUDICATION))
@@ -111,7 +111,7 @@ class Decider:
             decision.status, decision.vacant = DecisionStatus.WITHDRAWN, False
         return decision
 
-    def _settle(self, decision: Decision, answers: list[Answers], rulings: list[Ballot] | None) -> None:
+    def _settle(self, decision: DecidedItem, answers: list[Answers], rulings: list[Ballot] | None) -> None:
         for ballot, problems in zip(decision.ballots, self.protocol.problems(answers), strict=True):
             if problems and not ballot.accepted:
                 ballot.problems, decision.status = problems, DecisionStatus.FLAGGED
@@ -128,7 +128,7 @@ class Decider:
         elif decided.complete:  # even after a ruling, if its own answers did not lead to the question
             decision.status = DecisionStatus.DISPUTED
 
-    def explained(self, decision: Decision) -> dict[str, Settled]:
+    def explained(self, decision: DecidedItem) -> dict[str, Settled]:
         """A decision's labels, each with how it came about or why it is open."""
         decided = ItemLabels(decision.labels, len(decision.ballots) >= decision.wanted, decision.before_ruling)
         answers = [ballot.answers for ballot in decision.ballots]

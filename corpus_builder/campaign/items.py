@@ -15,7 +15,7 @@ from annotation.protocols.base import Content
 from annotation.protocols.registry import BUILT_IN, protocol_class
 from annotation.protocols.roles import Role
 from corpus_builder.campaign import units
-from corpus_builder.campaign.decisions import Decision, decisions
+from corpus_builder.campaign.decisions import DecidedItem, decisions
 from corpus_builder.campaign.design import balanced_design
 from corpus_builder.campaign.tasks import (
     declared_tasks,
@@ -38,7 +38,7 @@ from corpus_builder.workspace.withdrawn_items import withdrawn_ids
 _LISTED_IDS = 5
 
 Made = tuple[Sequence[str], Content]  # what an item's id covers besides its parent's id, and its content
-Making = Callable[[Workspace, Protocol, Decision], Iterator[Made]]
+Making = Callable[[Workspace, Protocol, DecidedItem], Iterator[Made]]
 
 
 class ItemSource(NamedTuple):
@@ -54,7 +54,7 @@ class ItemSource(NamedTuple):
         if self.added:
             yield from self.added(workspace)
 
-    def built(self, workspace: Workspace, maker: Protocol, decision: Decision) -> Iterator[Item]:
+    def built(self, workspace: Workspace, maker: Protocol, decision: DecidedItem) -> Iterator[Item]:
         """The items that a decision makes. An id covers the answers shown, so a changed one makes a new item."""
         if self.making:
             parent = Parent(maker.name, decision.item_id)
@@ -70,13 +70,13 @@ def sentence_items(workspace: Workspace, position: int | None = None) -> Iterato
         yield Item(sentence_id, {"sentence": clean_text(sentence, language), "candidates": candidates}, "sentence")
 
 
-def _sample(_: Workspace, maker: Protocol, decision: Decision) -> Iterator[Made]:
+def _sample(_: Workspace, maker: Protocol, decision: DecidedItem) -> Iterator[Made]:
     """A sentence with the picture that was chosen for it."""
     if decision.status is DecisionStatus.KEPT and (image := maker.picture_of(decision.content, decision.labels)):
         yield [image], {"sentence_id": decision.item_id, "sentence": decision.content["sentence"], "image": image}
 
 
-def _descriptions(_: Workspace, maker: Protocol, decision: Decision) -> Iterator[Made]:
+def _descriptions(_: Workspace, maker: Protocol, decision: DecidedItem) -> Iterator[Made]:
     """Each sound description of a picture, without waiting for the others."""
     for ballot in decision.ballots:
         if not ballot.problems and decision.status is not DecisionStatus.WITHDRAWN:
@@ -85,14 +85,14 @@ def _descriptions(_: Workspace, maker: Protocol, decision: Decision) -> Iterator
             yield [str(ballot.seat), text], content
 
 
-def _parsed_descriptions(workspace: Workspace, maker: Protocol, decision: Decision) -> Iterator[Made]:
+def _parsed_descriptions(workspace: Workspace, maker: Protocol, decision: DecidedItem) -> Iterator[Made]:
     """The descriptions that have been parsed, each with its two `parses` as CoNLL-U."""
     for answers, content in _descriptions(workspace, maker, decision):
         if parses := stored_parses(workspace, content["sentence"]):
             yield answers, {**content, "parses": [parses.tree_a, parses.tree_b]}
 
 
-def _pair(_: Workspace, maker: Protocol, decision: Decision) -> Iterator[Made]:
+def _pair(_: Workspace, maker: Protocol, decision: DecidedItem) -> Iterator[Made]:
     """A picture's first two descriptions."""
     if decision.status is DecisionStatus.KEPT and len(decision.ballots) >= 2:
         a, b = decision.labels[maker.questions[0].name][:2]
@@ -101,7 +101,7 @@ def _pair(_: Workspace, maker: Protocol, decision: Decision) -> Iterator[Made]:
 
 
 def _work(
-    needed: Sequence[str], workspace: Workspace, maker: Protocol, decision: Decision
+    needed: Sequence[str], workspace: Workspace, maker: Protocol, decision: DecidedItem
 ) -> Iterator[tuple[Made, Sequence[Ballot]]]:
     """A settled item with its labels as fields; an item for each vote, if a field is one that keeps all answers.
 
@@ -127,12 +127,12 @@ def _work(
             yield made, [ballot] if written else decision.ballots
 
 
-def _labelled(needed: Sequence[str], workspace: Workspace, maker: Protocol, decision: Decision) -> Iterator[Made]:
+def _labelled(needed: Sequence[str], workspace: Workspace, maker: Protocol, decision: DecidedItem) -> Iterator[Made]:
     return (made for made, _ in _work(needed, workspace, maker, decision))
 
 
 def judged_work(
-    workspace: Workspace, judge: Protocol, maker: Protocol, decision: Decision
+    workspace: Workspace, judge: Protocol, maker: Protocol, decision: DecidedItem
 ) -> dict[str, Sequence[Ballot]]:
     """The id of each item that a decision gives a task which judges its maker, with the votes that it stands for."""
     work = _work(judge.columns, workspace, maker, decision)
@@ -235,7 +235,7 @@ def offered_to(workspace: Workspace, protocol: Protocol) -> Iterator[Item]:
     return (item for item in offered if item.id not in withdrawn and not protocol.unfit(item.content))
 
 
-def built_for(workspace: Workspace, protocol: Protocol, maker: Protocol, decision: Decision) -> Iterator[Item]:
+def built_for(workspace: Workspace, protocol: Protocol, maker: Protocol, decision: DecidedItem) -> Iterator[Item]:
     """The items that one decision of another task gives this one."""
     unit = maker.makes[0] if maker.makes and protocol.unit == maker.name else protocol.unit
     source = _BUILT_IN_SOURCES.get(unit) or ItemSource(unit, "", making=partial(_labelled, protocol.columns))

@@ -18,7 +18,7 @@ from annotation.fields import pictures_in
 from annotation.protocols import Protocol
 from annotation.protocols.deciding import agreed_answers
 from annotation.protocols.declared import traits_of
-from corpus_builder.campaign.decisions import Decider, Decision, decisions
+from corpus_builder.campaign.decisions import DecidedItem, Decider, decisions
 from corpus_builder.campaign.estimates import needs_estimates
 from corpus_builder.campaign.items import built_for, fields_of
 from corpus_builder.campaign.takedown import covered
@@ -238,7 +238,7 @@ def _decide_page(workspace: Workspace, decider: Decider, positions: Sequence[int
     return changed
 
 
-def _cached(decider: Decider, decision: Decision) -> Cached:
+def _cached(decider: Decider, decision: DecidedItem) -> Cached:
     votes = [ballot.answers for ballot in decision.ballots]
     differ = bool(votes) and votes.count(votes[0]) < len(votes) and agreed_answers(decider.protocol, votes) is None
     flags = int(decision.adjudicated), int(decision.by_model), int(decision.vacant), int(differ), decision.audit
@@ -246,7 +246,7 @@ def _cached(decider: Decider, decision: Decision) -> Cached:
     return Cached(str(decision.status), dump(decision.labels), *flags, estimate, decision.position)
 
 
-def _follow(workspace: Workspace, maker: Protocol, page: list[Decision]) -> list[tuple[str, bool]]:
+def _follow(workspace: Workspace, maker: Protocol, page: list[DecidedItem]) -> list[tuple[str, bool]]:
     """Retire the items that these decisions no longer make, and revive those that they make again.
 
     Returns the task of each such item, and whether the item is now live.

@@ -11,7 +11,7 @@ from annotation.protocols.base import Answers
 from annotation.protocols.deciding import decide
 from annotation.protocols.declaring import asking_only
 from annotation.protocols.roles import DIGEST_LENGTH, Role, mark_role
-from corpus_builder.campaign.decisions import Decider, Decision
+from corpus_builder.campaign.decisions import DecidedItem, Decider
 from corpus_builder.campaign.reconciling import reconcile
 from corpus_builder.campaign.recording import Revisions, save
 from corpus_builder.campaign.tasks import chosen_tasks, meant_task, plain_context
@@ -96,7 +96,7 @@ def make_check(
         return known
 
 
-def _decided(workspace: Workspace, task: str | None, item_id: str) -> tuple[Decider, Decision]:
+def _decided(workspace: Workspace, task: str | None, item_id: str) -> tuple[Decider, DecidedItem]:
     (task,) = chosen_tasks(workspace, meant_task(workspace, task))
     reconcile(workspace)
     decider = Decider(workspace, task)
@@ -107,13 +107,13 @@ def _decided(workspace: Workspace, task: str | None, item_id: str) -> tuple[Deci
     return decider, decision
 
 
-def _context(workspace: Workspace, decision: Decision) -> Context:
+def _context(workspace: Workspace, decision: DecidedItem) -> Context:
     votes = [ballot.answers for ballot in decision.ballots]
     return replace(plain_context(workspace), role=Role.ADJUDICATION, earlier=votes)
 
 
 def _stated(
-    workspace: Workspace, protocol: Protocol, decision: Decision, cells: Cells | None, like: str | None
+    workspace: Workspace, protocol: Protocol, decision: DecidedItem, cells: Cells | None, like: str | None
 ) -> Answers:
     if bool(cells) == bool(like):
         raise InputError("one answer is needed", fix="Give either --answer QUESTION=ANSWER or --like NAME.")
@@ -136,7 +136,7 @@ def _stated(
     return answers
 
 
-def _ruling(decider: Decider, decision: Decision, answers: Answers, *, strict: bool) -> Answers:
+def _ruling(decider: Decider, decision: DecidedItem, answers: Answers, *, strict: bool) -> Answers:
     """Those of the answers that settle an open label. If `strict`, no other may contradict the votes."""
     item = f"the item {decision.item_id!r}"
     if decision.status in _NOT_DISPUTED or not (decision.status is DecisionStatus.DISPUTED or decision.adjudicated):
@@ -154,7 +154,7 @@ def _ruling(decider: Decider, decision: Decision, answers: Answers, *, strict: b
     return ruling
 
 
-def _store(workspace: Workspace, decider: Decider, decision: Decision, ruling: Answers) -> None:
+def _store(workspace: Workspace, decider: Decider, decision: DecidedItem, ruling: Answers) -> None:
     """As an adjudication in the latest batch, so that tables, releases and their readers need nothing new."""
     task, role = decider.protocol.name, Role.ADJUDICATION
     shown = shown_part(decider.protocol.view(decision.content, _context(workspace, decision)) or {}, decision.content)

@@ -9,7 +9,7 @@ from annotation.fields import pictures_in
 from annotation.files.tables import fold
 from annotation.protocols import Protocol
 from annotation.tuples import members_of
-from corpus_builder.campaign.decisions import Decision
+from corpus_builder.campaign.decisions import DecidedItem
 from corpus_builder.campaign.items import descriptions, fields_of, items_of
 from corpus_builder.campaign.tasks import load_protocol
 from corpus_builder.records import Item
@@ -66,7 +66,7 @@ class ListedItems:
                 given = {first.id, *_strings(first.content.values()), *_strings(self._source_cells(first).values())}
                 self._answers.setdefault(first.id, set()).update(set(_strings(item.content.values())) - given)
 
-    def is_taken_down(self, item: Item, decided: Iterable[Decision] = ()) -> bool:
+    def is_taken_down(self, item: Item, decided: Iterable[DecidedItem] = ()) -> bool:
         """Whether the list names an item, one that it was built from, their pictures or URLs, or an answer in it."""
         if not self.takedown:
             return False

@@ -7,7 +7,7 @@ from dataclasses import replace
 from more_itertools import unique_everseen
 
 from annotation.protocols import Protocol
-from corpus_builder.campaign.decisions import Decider, Decision, decisions
+from corpus_builder.campaign.decisions import DecidedItem, Decider, decisions
 from corpus_builder.campaign.items import judged_work
 from corpus_builder.campaign.tasks import load_protocol, task_settings
 from corpus_builder.records import AssignmentState, DecisionStatus
@@ -18,7 +18,7 @@ REJECTED, UNVERIFIED = "rejected", "unverified"
 _LONGEST_REASON = 1000  # characters of each verifier's
 
 
-def send_back_rejected(workspace: Workspace, verifier: Protocol, verdicts: Iterable[Decision]) -> bool:
+def send_back_rejected(workspace: Workspace, verifier: Protocol, verdicts: Iterable[DecidedItem]) -> bool:
     """Return rejected answers to their authors, as often as `send_back` allows. True if any went back.
 
     A label on which several people agreed has no one author, and stays where it is.
@@ -47,7 +47,7 @@ def send_back_rejected(workspace: Workspace, verifier: Protocol, verdicts: Itera
 
 
 def _authors_answer(
-    workspace: Workspace, verifier: Protocol, decider: Decider, verdict: Decision
+    workspace: Workspace, verifier: Protocol, decider: Decider, verdict: DecidedItem
 ) -> assignments.Assignment | None:
     """The one person's assignment that a verdict is about, if it is about one."""
     item = items.find_item(workspace, verifier.name, verdict.item_id)
@@ -59,7 +59,7 @@ def _authors_answer(
     return None
 
 
-def _reasons(verifier: Protocol, verdict: Decision) -> str:
+def _reasons(verifier: Protocol, verdict: DecidedItem) -> str:
     """All that the verifiers who rejected the work have answered, without their names."""
 
     def in_words(ballot: Ballot) -> str:
@@ -79,14 +79,14 @@ def verifiers_of(workspace: Workspace, task: str) -> list[Protocol]:
     return [load_protocol(workspace, name) for name in named if task_settings(workspace, name).raters != 0]
 
 
-def verified(workspace: Workspace, task: str, found: Iterator[Decision]) -> Iterator[Decision]:
+def verified(workspace: Workspace, task: str, found: Iterator[DecidedItem]) -> Iterator[DecidedItem]:
     """A task's decisions as a release has them: less the work that its verifiers rejected, or have yet to accept."""
     for verifier in verifiers_of(workspace, task):
         found = _sifted(workspace, verifier, found)
     return found
 
 
-def _sifted(workspace: Workspace, verifier: Protocol, made: Iterable[Decision]) -> Iterator[Decision]:
+def _sifted(workspace: Workspace, verifier: Protocol, made: Iterable[DecidedItem]) -> Iterator[DecidedItem]:
     maker = load_protocol(workspace, verifier.unit)
     verdicts = {verdict.item_id: verdict.status for verdict in decisions(workspace, verifier.name)}
     for decision in made:
@@ -102,7 +102,7 @@ def _failed(
     workspace: Workspace,
     verifier: Protocol,
     maker: Protocol,
-    decision: Decision,
+    decision: DecidedItem,
     verdicts: Mapping[str, DecisionStatus],
 ) -> dict[str, str]:
     """Why each answer that has not passed has not, by its assignment's id."""
@@ -118,7 +118,7 @@ def _failed(
     return failed
 
 
-def _without(maker: Protocol, decision: Decision, failed: Mapping[str, str]) -> Decision:
+def _without(maker: Protocol, decision: DecidedItem, failed: Mapping[str, str]) -> DecidedItem:
     """Where every person's text is kept, the others' remain. An item with nothing left is withheld."""
     if not failed:
         return decision

@@ -236,7 +236,7 @@ class Exclusion(BaseModel):
     alpha_without: float | None
 
 
-class Work(BaseModel):
+class TaskEffort(BaseModel):
     """The time that a task took, and how its answers were checked."""
 
     hours: float = Field(description="Of all answers, voided ones too, with at most ten minutes for each. 0: untimed.")
@@ -267,7 +267,7 @@ class TaskSummary(BaseModel):
     excluded: dict[str, Exclusion] = Field(default={}, description="By question.")
     disclosures: list[str] = Field(default=[], description="What the manager did that changes the task's figures.")
     prompts: list[ModelPrompt] = Field(default=[], description="Of the models that were asked about its items.")
-    work: Work | None = Field(default=None, description="Null in format 1.")
+    work: TaskEffort | None = Field(default=None, description="Null in format 1.")
 
 
 class ChangeKind(StrEnum):
@@ -276,7 +276,7 @@ class ChangeKind(StrEnum):
     CHANGED = auto()
 
 
-class Change(BaseModel):
+class ChangedRows(BaseModel):
     """Rows of one split that changed for one reason."""
 
     config: str
@@ -292,7 +292,7 @@ class Revision(BaseModel):
     version: str
     previous: str
     compared: bool = Field(default=True, description="False if the previous version's rows could not be read.")
-    changes: list[Change] = []
+    changes: list[ChangedRows] = []
     notes: list[str] = Field(default=[], description="On tables and columns that came or went.")
     held_out: list[str] = Field(default=[], description="The dev and test splits that changed, as config/split.")
 

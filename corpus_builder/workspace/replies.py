@@ -19,7 +19,7 @@ class ReplyState(StrEnum):
     FAILED = auto()  # no reply came, so the next run asks again
 
 
-class Reply(NamedTuple):
+class StoredReply(NamedTuple):
     """A row of `replies`, whose schema explains the fields."""
 
     item_id: str
@@ -63,13 +63,13 @@ def prompts_with(workspace: Workspace, text: str, parameters: Mapping[str, Any])
     }
 
 
-def find_reply(workspace: Workspace, task: str, model: str, item_id: str) -> Reply | None:
-    query = f"SELECT {', '.join(Reply._fields)} FROM replies WHERE task = ? AND model = ? AND item_id = ?"
+def find_reply(workspace: Workspace, task: str, model: str, item_id: str) -> StoredReply | None:
+    query = f"SELECT {', '.join(StoredReply._fields)} FROM replies WHERE task = ? AND model = ? AND item_id = ?"
     row = workspace._db.execute(query, (task, model, item_id)).fetchone()
-    return Reply(*row) if row else None
+    return StoredReply(*row) if row else None
 
 
-def put_reply(workspace: Workspace, task: str, model: str, reply: Reply) -> None:
+def put_reply(workspace: Workspace, task: str, model: str, reply: StoredReply) -> None:
     """Store it with its prediction, in place of the earlier ones."""
     key = (task, model, reply.item_id)
     workspace._db.execute(f"REPLACE INTO replies VALUES (?, ?{', ?' * len(reply)})", (task, model, *reply))

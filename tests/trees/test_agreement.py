@@ -6,7 +6,7 @@ import pytest
 
 from annotation import InputError
 from annotation.trees import read_tree_votes, tree_agreement, write_trees
-from annotation.trees.agreement import Confusion
+from annotation.trees.agreement import RelationConfusion
 from annotation.trees.comparison import differences, same_analysis
 from tests.support.commands import agreement
 from tests.trees.samples import OWL, changed, tree
@@ -22,7 +22,7 @@ def test_scores_computed_by_hand():
     assert values == {"uas": 0.9, "las": 0.8, "lemma": 0.9, "upos": 1, "tokens": 1}
     assert result.scores["las"].ci == (0.6, 1)
     assert (result.items, result.annotators, result.judgements, result.identical) == (2, 2, 4, 0.5)
-    assert (result.confusions, result.unpaired) == ([Confusion(("obj", "obl"), 1)], ["3"])
+    assert (result.confusions, result.unpaired) == ([RelationConfusion(("obj", "obl"), 1)], ["3"])
     assert json.loads(json.dumps(result.to_json()))["pairs"] == [
         {"annotators": ["a", "b"], "items": 2, "uas": 0.9, "las": 0.8}
     ]

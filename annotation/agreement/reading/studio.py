@@ -19,7 +19,7 @@ from annotation.agreement.votes import FileOptions, Vote, as_list
 from annotation.files.tables import cell_text, fold
 from annotation.kinds.base import Question
 from annotation.labelstudio.accounts import AccountEvidence, owners_by_file
-from annotation.labelstudio.exports import PER_ITEM, Review
+from annotation.labelstudio.exports import PER_ITEM, ReviewVerdict
 from annotation.labelstudio.screening import Fault, screen
 from annotation.protocols.deciding import level_of
 from annotation.protocols.roles import overlap_of, role_of
@@ -37,7 +37,10 @@ _FAULTS = {
     Fault.PREDICTION: "accepted prediction",
     Fault.INVALID: "answer that was not offered",
 }
-_REVIEWS = {Review.REJECTED: "answer rejected by a reviewer", Review.FIXED: "answer changed by a reviewer"}
+_REVIEWS = {
+    ReviewVerdict.REJECTED: "answer rejected by a reviewer",
+    ReviewVerdict.FIXED: "answer changed by a reviewer",
+}
 
 
 def _identity(entry: TaskSubmission) -> tuple[str, ...] | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from annotation.agreement.model import BestMatch, Outcome, Place, Question
+from annotation.agreement.model import BestMatch, ItemProfile, PlaceChosen, QuestionReport
 from annotation.agreement.render.grids import (
     Cell,
     Grid,
@@ -17,7 +17,7 @@ from annotation.agreement.render.grids import (
 from annotation.wording import count
 
 
-def funnel_grid(question: Question, match: BestMatch) -> Grid:
+def funnel_grid(question: QuestionReport, match: BestMatch) -> Grid:
     funnel = match.funnel
     steps = {
         "the same image (kept)": funnel.same_image,
@@ -56,7 +56,7 @@ def steps_grid(match: BestMatch) -> Grid:
     return subset_grid("Two questions in one", "question", [match.any_match, match.which_image])
 
 
-def baseline_grid(question: Question, match: BestMatch) -> Grid:
+def baseline_grid(question: QuestionReport, match: BestMatch) -> Grid:
     funnel, agreement = match.funnel, question.percent_agreement
     complete = funnel.same_image + funnel.both_none + funnel.one_none + funnel.different
     kept = 100 * funnel.same_image / complete if complete and not question.overlap else None
@@ -72,7 +72,7 @@ def baseline_grid(question: Question, match: BestMatch) -> Grid:
 
 
 def places_grid(match: BestMatch) -> Grid:
-    def share(places: list[Place], place: int) -> Cell:
+    def share(places: list[PlaceChosen], place: int) -> Cell:
         return percent_cell(places[place].percent, places[place].percent_expected) if place < len(places) else Cell("")
 
     rows = [
@@ -88,7 +88,7 @@ def places_grid(match: BestMatch) -> Grid:
 
 
 def outcome_grid(match: BestMatch) -> Grid:
-    def row(name: str, outcome: Outcome) -> list[Cell]:
+    def row(name: str, outcome: ItemProfile) -> list[Cell]:
         means = (
             (outcome.mean_candidates, 2),
             (outcome.mean_rank, 2),
@@ -102,7 +102,7 @@ def outcome_grid(match: BestMatch) -> Grid:
     return Grid("Kept against dropped items", header, rows).without_empty_columns()
 
 
-def kept_line(question: Question, match: BestMatch) -> str:
+def kept_line(question: QuestionReport, match: BestMatch) -> str:
     same, others = match.funnel.same_image, match.kept.items - match.funnel.same_image
     if question.overlap:
         return f"{count(match.kept.items, 'item was', 'items were')} kept."
@@ -112,7 +112,7 @@ def kept_line(question: Question, match: BestMatch) -> str:
     return f"The annotators all chose the same image for {count(same, 'item')}.{settled if others else ''}"
 
 
-def findings(question: Question, match: BestMatch) -> Iterator[str]:
+def findings(question: QuestionReport, match: BestMatch) -> Iterator[str]:
     if question.overlap or not question.paired_items or match.kept.items > match.funnel.same_image:
         yield kept_line(question, match)
     else:

@@ -76,23 +76,23 @@ def bracket(bounds: model.Bounds | None, digits: int = 3) -> str:
     return f"[{decimal(bounds[0], digits)}, {decimal(bounds[1], digits)}]" if bounds else ""
 
 
-def title(question: model.Question | model.NotScored) -> str:
+def title(question: model.QuestionReport | model.NotScored) -> str:
     if question.task and question.task.replace("-", "_") != question.name:
-        is_choice = isinstance(question, model.Question) and question.best_match
+        is_choice = isinstance(question, model.QuestionReport) and question.best_match
         return question.task if is_choice else f"{question.task}: {question.name}"
     return question.task or question.name
 
 
-def level_name(question: model.Question) -> str:
+def level_name(question: model.QuestionReport) -> str:
     return LEVELS.get(question.level, question.level)
 
 
-def is_unnamed(question: model.Question) -> bool:
+def is_unnamed(question: model.QuestionReport) -> bool:
     """A list of answers tells how many people judged an item, and not how many took part."""
     return not question.per_annotator and bool(question.level in SCALES or question.scores or question.systems)
 
 
-def annotator_count(question: model.Question) -> str:
+def annotator_count(question: model.QuestionReport) -> str:
     people = count(question.annotators, "annotator")
     return f"up to {people} per item" if question.paired_items and is_unnamed(question) else people
 
@@ -131,7 +131,7 @@ def subset_grid(heading: str, first: str, parts: Sequence[model.Subset]) -> Grid
     return Grid(heading, [first, "items", "agreement", "alpha"], rows, _undefined_note(parts))
 
 
-def coefficient_grid(question: model.Question) -> Grid:
+def coefficient_grid(question: model.QuestionReport) -> Grid:
     """Exact-match coefficients say nothing about continuous ratings, so these are left to the JSON."""
     hidden = {f"alpha_{question.level}"}
     if question.level in NUMERIC and not question.labels:
@@ -145,7 +145,7 @@ def coefficient_grid(question: model.Question) -> Grid:
     return Grid("Other coefficients", ["coefficient", "value"], rows)
 
 
-def undefined_coefficients(question: model.Question) -> Iterator[str]:
+def undefined_coefficients(question: model.QuestionReport) -> Iterator[str]:
     reasons: dict[str, list[str]] = {}
     for name, part in question.coefficients.items():
         if part.undefined:
@@ -154,7 +154,7 @@ def undefined_coefficients(question: model.Question) -> Iterator[str]:
         yield f"{', '.join(dict.fromkeys(names))}: undefined, since {reason}."
 
 
-def label_grid(question: model.Question) -> Grid:
+def label_grid(question: model.QuestionReport) -> Grid:
     rows = [
         [
             name_cell(one.label),
@@ -168,7 +168,7 @@ def label_grid(question: model.Question) -> Grid:
     return Grid("Labels", ["label", uses, "share", "alpha against the rest"], rows)
 
 
-def confusion_grid(question: model.Question) -> Grid:
+def confusion_grid(question: model.QuestionReport) -> Grid:
     rows = [
         [*map(name_cell, confusion.labels), number_cell(confusion.count), percent_cell(confusion.percent)]
         for confusion in (question.confusions if not question.best_match else [])
@@ -176,7 +176,7 @@ def confusion_grid(question: model.Question) -> Grid:
     return Grid("Commonest confusions", ["one answer", "the other", "times", "of disagreements"], rows)
 
 
-def _habit(question: model.Question, person: model.AnnotatorSummary) -> str:
+def _habit(question: model.QuestionReport, person: model.AnnotatorSummary) -> str:
     habit = person.habit
     if question.best_match or question.level in NUMERIC or not habit:
         return ""
@@ -186,7 +186,7 @@ def _habit(question: model.Question, person: model.AnnotatorSummary) -> str:
     return f"{clip(habit.label, 20)} ({habit.percent:.0f}%, others {habit.percent_others:.0f}%)"
 
 
-def annotator_grid(question: model.Question) -> Grid:
+def annotator_grid(question: model.QuestionReport) -> Grid:
     """In a crowd, the flagged and the busiest come first."""
     people = question.per_annotator
     if len(people) > 16:
@@ -210,7 +210,7 @@ def annotator_grid(question: model.Question) -> Grid:
     return Grid("Annotators", [*header, "distance"], rows).without_empty_columns()
 
 
-def flag_lines(question: model.Question) -> list[str]:
+def flag_lines(question: model.QuestionReport) -> list[str]:
     return [
         f"{person.name}: {', and '.join(flag.text for flag in person.flags)}."
         for person in question.per_annotator
@@ -218,7 +218,7 @@ def flag_lines(question: model.Question) -> list[str]:
     ]
 
 
-def pair_grid(question: model.Question) -> Grid:
+def pair_grid(question: model.QuestionReport) -> Grid:
     pairs = sorted(question.pairs, key=lambda pair: -pair.overlap) if len(question.pairs) > 45 else question.pairs
     names = list(pairs[0].coefficients) if pairs else []
     rows = [
@@ -251,8 +251,8 @@ def cross_check_line(check: model.CrossCheck) -> str:
     return f"{check.package} gives {decimal(check.alpha, 6)}: {'the same' if check.matches else 'NOT the same'}."
 
 
-def system_grid(question: model.Question) -> Grid:
-    def row(system: model.System) -> list[Cell]:
+def system_grid(question: model.QuestionReport) -> Grid:
+    def row(system: model.SystemStrength) -> list[Cell]:
         rate, bounds = system.win_rate, system.win_rate_ci
         won = f"{percent(rate and 100 * rate)} {bracket(bounds and (100 * bounds[0], 100 * bounds[1]), 1)}"
         strength = f"{decimal(system.strength, 2)} {bracket(system.strength_ci, 2)}"
@@ -278,7 +278,7 @@ def system_grid(question: model.Question) -> Grid:
     return Grid(f"{noun.title()}s", header, list(map(row, question.systems)), note)
 
 
-def score_grid(question: model.Question) -> Grid:
+def score_grid(question: model.QuestionReport) -> Grid:
     """Both ends of the scale."""
     scores, ends = question.scores, 5
     rows = [
@@ -291,7 +291,7 @@ def score_grid(question: model.Question) -> Grid:
     return Grid("Counted scores", ["option", "score", "best", "worst", "shown"], rows, f"{note} --scores FILE has all.")
 
 
-def audit_line(question: model.Question, audit: model.Audit) -> str:
+def audit_line(question: model.QuestionReport, audit: model.Audit) -> str:
     low, high = audit.percent_wrong_ci
     audited = count(audit.audited, "kept sample" if question.best_match else "label")
     return (

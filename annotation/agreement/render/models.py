@@ -10,7 +10,7 @@ from annotation.wording import clip, count
 _LISTED = 5  # of a model's confusions in a table, and of its estimates in a sentence
 
 
-def model_grids(question: model.Question) -> list[Grid]:
+def model_grids(question: model.QuestionReport) -> list[Grid]:
     return [grid for grid in (_tests(question), _estimates(question), _confusions(question)) if grid.rows]
 
 
@@ -43,7 +43,7 @@ def _leaning(score: model.ModelScore) -> str:
     return f"{_name(one.value)} {_figure(one.model, one.value)}, people {_figure(one.people, one.value)}"
 
 
-def _tests(question: model.Question) -> Grid:
+def _tests(question: model.QuestionReport) -> Grid:
     rows = [
         [
             name_cell(score.name),
@@ -73,7 +73,7 @@ def _tests(question: model.Question) -> Grid:
     return Grid("Models against the people", header, rows, " ".join(notes)).without_empty_columns()
 
 
-def _estimates(question: model.Question) -> Grid:
+def _estimates(question: model.QuestionReport) -> Grid:
     rows = [
         [
             name_cell(score.name),
@@ -93,7 +93,7 @@ def _estimates(question: model.Question) -> Grid:
     return Grid("Models corrected by the people", header, rows, note)
 
 
-def _confusions(question: model.Question) -> Grid:
+def _confusions(question: model.QuestionReport) -> Grid:
     rows = []
     for score in question.models:
         mistaken = sorted((one for one in score.confusion if one.people != one.model), key=lambda one: -one.count)
@@ -105,7 +105,7 @@ def _confusions(question: model.Question) -> Grid:
     return Grid("What models confuse most", header, rows)
 
 
-def model_sentences(question: model.Question) -> Iterator[str]:
+def model_sentences(question: model.QuestionReport) -> Iterator[str]:
     """For a methods paragraph."""
     for score in question.models:
         share, items = percent(score.percent_agreement), count(score.items, "item")

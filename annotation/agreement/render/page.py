@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from annotation.agreement.model import Answer, Dispute, Question, Report
+from annotation.agreement.model import Answer, Dispute, QuestionReport, Report
 from annotation.agreement.reading.declared import question_of_kind
 from annotation.agreement.render import choice_grids, grids, models, paper
 from annotation.agreement.render.pictures import Pictures, Thumbnail, folder_pictures, thumbnail
@@ -40,7 +40,7 @@ class Links:
     person: Callable[[str, str], str]
 
 
-def confusion_matrix(question: Question) -> Matrix | None:
+def confusion_matrix(question: QuestionReport) -> Matrix | None:
     names = [label.label for label in question.labels]
     if question.level == "masi" or question.best_match or not question.confusions or not 2 < len(names) <= _MATRIX_SIZE:
         return None
@@ -52,7 +52,7 @@ def confusion_matrix(question: Question) -> Matrix | None:
     return Matrix("Confusions", names, cells, "How often two annotators gave one item these two labels.")
 
 
-def pair_matrix(question: Question) -> Matrix | None:
+def pair_matrix(question: QuestionReport) -> Matrix | None:
     names = sorted({name for pair in question.pairs for name in pair.annotators}, key=natural)
     if not 2 < len(names) <= _MATRIX_SIZE:
         return None
@@ -87,13 +87,13 @@ def overview(report: Report) -> grids.Grid:
     return grids.Grid("All questions", header, rows, note).without_empty_columns()
 
 
-def _labels_in(question: Question) -> list[str]:
+def _labels_in(question: QuestionReport) -> list[str]:
     values = (answer.value for dispute in question.disputed for answer in dispute.answers)
     parts = (part for value in values if isinstance(value, list) for part in value if isinstance(part, dict))
     return sorted({part["label"] for part in parts if part.get("label")})
 
 
-def _drawings(question: Question, dispute: Dispute, picture: Thumbnail | None) -> list[tuple[Answer, str]]:
+def _drawings(question: QuestionReport, dispute: Dispute, picture: Thumbnail | None) -> list[tuple[Answer, str]]:
     """The HTML of a dispute's answers on their item, if their kind draws them."""
     given = [answer for answer in dispute.answers if answer.value is not None]
     if not given or not (asked := question_of_kind(question.name, question.level)):
@@ -144,7 +144,7 @@ def _page_helpers(pictures: Pictures | str | Path | None, links: Links | None) -
     find = folder_pictures(expand_home(pictures)) if isinstance(pictures, str | Path) else pictures
     picture = cache(lambda key: thumbnail(find(key)) if find else None)
 
-    def drawings(question: Question, dispute: Dispute) -> list[tuple[Answer, str]]:
+    def drawings(question: QuestionReport, dispute: Dispute) -> list[tuple[Answer, str]]:
         return _drawings(question, dispute, next(filter(None, map(picture, dispute.images)), None))
 
     return {

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from operator import attrgetter
 
-from annotation.agreement.model import Question, Report
+from annotation.agreement.model import QuestionReport, Report
 from annotation.agreement.reading.declared import question_of_kind
 from annotation.agreement.render.choice_grids import kept_line
 from annotation.agreement.render.grids import (
@@ -62,7 +62,7 @@ _LATEX = {
 }
 
 
-def _row(question: Question) -> list[str]:
+def _row(question: QuestionReport) -> list[str]:
     others = ", ".join(origin for origin in question.origins if origin != "human")
     mark = f" ({others})" if others else ""
     agreement, alpha = percent(question.percent_agreement), decimal(question.alpha)
@@ -94,7 +94,7 @@ def _rows(report: Report) -> Iterator[list[str]]:
             yield [name, level_name(question), MISSING, MISSING, MISSING, *figures]
 
 
-def _design(question: Question) -> str:
+def _design(question: QuestionReport) -> str:
     subject = f"the {title(question)} {'task' if question.task else 'question'}"
     if question.task and title(question) != question.task:
         subject = f"the question “{question.prompt or question.name.replace('_', ' ')}” of the {question.task} task"
@@ -106,7 +106,7 @@ def _design(question: Question) -> str:
     )
 
 
-def _companion(question: Question) -> list[str]:
+def _companion(question: QuestionReport) -> list[str]:
     values = {key: part.value for key, part in question.coefficients.items() if part.value is not None}
     if question.level not in SCALES:
         return [f"{name} was {decimal(value)}." for name, value in values.items()]
@@ -119,7 +119,7 @@ def _metric(level: str) -> str:
     return (asked and asked.kind.alpha_metric) or _METRICS.get(level, f"the {level} distance")
 
 
-def _sentences(question: Question, report: Report) -> Iterator[str]:
+def _sentences(question: QuestionReport, report: Report) -> Iterator[str]:
     yield _design(question)
     if notice := origin_notice(question.origins):
         yield notice

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from annotation.agreement.model import Answer, Dispute, Question, Report
+from annotation.agreement.model import Answer, Dispute, QuestionReport, Report
 from annotation.agreement.render import choice_grids, grids
 from annotation.agreement.render.grids import decimal, percent
 from annotation.agreement.render.models import model_grids
@@ -28,7 +28,7 @@ def render_text(report: Report) -> str:
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
-def _headline(question: Question) -> Iterator[str]:
+def _headline(question: QuestionReport) -> Iterator[str]:
     sizes = [count(question.items, "item"), grids.annotator_count(question)]
     sizes += [count(question.judgements, "judgement"), *([f"{question.missing:,} missing"] if question.missing else [])]
     heading = f"{clip(grids.title(question))} ({grids.level_name(question)}): {', '.join(sizes)}"
@@ -60,7 +60,7 @@ def _dispute(dispute: Dispute, is_choice: bool) -> str:
     return "  " + clip(f"{clip(dispute.text or dispute.item, 44)}: {answers}", WIDTH - 2)
 
 
-def _question(question: Question) -> Iterator[list[str]]:
+def _question(question: QuestionReport) -> Iterator[list[str]]:
     yield list(_headline(question))
     yield bullets("Caveats", question.caveats)
     yield table(grids.system_grid(question), 50)

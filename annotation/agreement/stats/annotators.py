@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from annotation.agreement.model import AnnotatorSummary, Flag, LabelHabit
+from annotation.agreement.model import AnnotatorFlag, AnnotatorSummary, LabelHabit
 from annotation.agreement.stats.alpha import Alpha
 from annotation.agreement.stats.arrays import Floats, Ints, cell_rows, chunks, defined, divide, sum_by, tally
 from annotation.agreement.stats.labels import has_categories
@@ -132,15 +132,15 @@ class _Comparison:
         clear = distance - whole.mean > 3.5 * divide(whole.spread, np.sqrt(self.counts))
         return np.where(clear & (own < alpha / 2) & (alpha > 0), own, np.nan)
 
-    def flags(self, row: int, partners: int, seconds: float, usual: float) -> Iterator[Flag]:
+    def flags(self, row: int, partners: int, seconds: float, usual: float) -> Iterator[AnnotatorFlag]:
         if self.counts[row] < MIN_JUDGEMENTS_TO_FLAG:
             return
         if (habit := self.habits[row]) and habit.percent >= 95 and habit.percent_others <= 65:
             text = f"answers {habit.label!r} {habit.percent:.0f}% of the time (others: {habit.percent_others:.0f}%)"
-            yield Flag(code="one_label", text=text)
+            yield AnnotatorFlag(code="one_label", text=text)
         # With a single partner, there is no telling which of the two is at fault.
         if np.isfinite(own := self.outliers[row]) and partners > 1:
-            yield Flag(code="low_agreement", text=f"agrees far less than the others do (own alpha {own:z.2f})")
+            yield AnnotatorFlag(code="low_agreement", text=f"agrees far less than the others do (own alpha {own:z.2f})")
         yield from haste(seconds, usual)
 
 
@@ -149,9 +149,9 @@ def usual_seconds(speeds: Floats) -> float:
     return float(np.median(speeds[np.isfinite(speeds)])) if np.isfinite(speeds).any() else np.nan
 
 
-def haste(seconds: float, usual: float) -> Iterator[Flag]:
+def haste(seconds: float, usual: float) -> Iterator[AnnotatorFlag]:
     if seconds < usual / 4:
-        yield Flag(code="fast", text=f"takes {seconds:.1f} s an item, where {usual:.1f} s is usual")
+        yield AnnotatorFlag(code="fast", text=f"takes {seconds:.1f} s an item, where {usual:.1f} s is usual")
 
 
 def summarise_annotators(alpha: Alpha, seconds: Floats | None, partners: Ints) -> Iterator[AnnotatorSummary]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from annotation.agreement.model import AnnotatorSummary, Flag
+from annotation.agreement.model import AnnotatorFlag, AnnotatorSummary
 from annotation.agreement.stats.annotators import MIN_JUDGEMENTS_TO_FLAG, haste, medians, usual_seconds
 from annotation.agreement.stats.arrays import Floats, Ints, defined, divide, sum_by
 from annotation.agreement.stats.ratings import Ratings
@@ -28,7 +28,7 @@ def by_distance(ratings: Ratings, seconds: Floats | None, rows: Ints, to_peers: 
         flags = list(haste(speeds[code], usual)) if compared[code] >= MIN_JUDGEMENTS_TO_FLAG else []
         if off[code]:
             text = f"lies far from the others (distance {own[code]:.2f}, and {others[code]:.2f} among them)"
-            flags.insert(0, Flag(code="low_agreement", text=text))
+            flags.insert(0, AnnotatorFlag(code="low_agreement", text=text))
         found.append(
             AnnotatorSummary(
                 name=name,

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import triu
 from scipy.sparse.csgraph import connected_components
 
-from annotation.agreement.model import Pair
+from annotation.agreement.model import AnnotatorPair
 from annotation.agreement.stats.arrays import Floats, Ints, chunks, defined, divide, expand, sum_by, tally
 from annotation.agreement.stats.coefficients import ONE_LABEL, weightings
 from annotation.agreement.stats.metrics import Metric
@@ -81,7 +81,7 @@ def _kappa_terms(ratings: Ratings, metric: Metric, meetings: tuple[Ints, Ints, I
     return np.array([sum_by(pair, metric.distance(first, second), pairs), expected])
 
 
-def compare_pairs(ratings: Ratings, keys: Ints, *, none: int | None = None) -> list[Pair]:
+def compare_pairs(ratings: Ratings, keys: Ints, *, none: int | None = None) -> list[AnnotatorPair]:
     """`none` is the code of best-match's "none", on which a pair agrees without keeping the item."""
     metrics, size = weightings(ratings.scale), len(keys)
     terms = {suffix: np.zeros((2, size)) for suffix in metrics}
@@ -95,10 +95,10 @@ def compare_pairs(ratings: Ratings, keys: Ints, *, none: int | None = None) -> l
     kappas = {f"cohen_kappa{suffix}": 1 - divide(*totals) for suffix, totals in terms.items()}
     agreement, kept = 100 - 100 * divide(terms[""][0], overlap), 100 * divide(kept, overlap)
 
-    def describe(number: int, key: int) -> Pair:
+    def describe(number: int, key: int) -> AnnotatorPair:
         first, second = divmod(key, len(ratings.annotators))
         reason = ONE_LABEL if overlap[number] else "they have no item in common"
-        return Pair(
+        return AnnotatorPair(
             annotators=(ratings.annotators[first], ratings.annotators[second]),
             overlap=int(overlap[number]),
             percent_agreement=defined(agreement[number]),

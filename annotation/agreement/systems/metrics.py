@@ -11,7 +11,7 @@ from scipy.special import stdtr, stdtrit
 from annotation.agreement.stats.arrays import Floats, Ints, Mask, defined, divide, sum_by
 from annotation.agreement.stats.crossed import LEVEL, holm
 from annotation.agreement.subsets import Bootstrap, Resamples
-from annotation.agreement.systems.model import Compared, Correlations, Metric, MetricPair, People
+from annotation.agreement.systems.model import Compared, Correlations, MetricCorrelations, MetricPair, People
 from annotation.agreement.systems.scores import Scores
 from annotation.kinds.base import WIN_RATE
 from annotation.wording import count
@@ -47,7 +47,9 @@ def add_metrics(
     for name, own in values.items():
         known = np.isfinite(own)
         figures = _with_intervals(left_out[name], int(known.sum()))
-        compared.metrics.append(Metric(name=name, over_systems=_over_systems(rows, own, bootstrap), **figures))
+        compared.metrics.append(
+            MetricCorrelations(name=name, over_systems=_over_systems(rows, own, bootstrap), **figures)
+        )
         if not known.all():
             compared.disclosures.append(f"{name} has no value for {count(int((~known).sum()), 'output')}.")
     compared.metric_pairs = list(_pairs(values, left_out, rows.people, groups))

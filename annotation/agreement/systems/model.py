@@ -84,7 +84,7 @@ class Correlations(_Part):
     kendall_ci: Bounds | None
 
 
-class Metric(Correlations):
+class MetricCorrelations(Correlations):
     """An automatic metric's correlations with people's mean, over outputs."""
 
     name: str
@@ -129,7 +129,7 @@ class Compared(_Part):
     model_outputs: int | None = None
     verdict: str = ""
     advice: Advice | None = None
-    metrics: list[Metric] = []
+    metrics: list[MetricCorrelations] = []
     metric_pairs: list[MetricPair] = []
     people: People | None = None
     caveats: list[str] = []

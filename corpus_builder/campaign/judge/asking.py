@@ -22,7 +22,7 @@ from annotation.protocols.posing import Part, PicturePart, Posing
 from annotation.wording import count
 from corpus_builder.campaign.guidelines import Instructions, current_text
 from corpus_builder.campaign.items import check_picture_names, lots_of
-from corpus_builder.campaign.judge.endpoint import Attempt, Endpoint
+from corpus_builder.campaign.judge.endpoint import Endpoint, RequestResult
 from corpus_builder.campaign.judge.notices import slot_notices
 from corpus_builder.campaign.predictions import model_name, task_items
 from corpus_builder.campaign.reconciling import reconcile
@@ -34,7 +34,7 @@ from corpus_builder.workspace import Workspace, replies
 from corpus_builder.workspace.decisions import mark_task_stale
 from corpus_builder.workspace.images import picture_size
 from corpus_builder.workspace.items import dump
-from corpus_builder.workspace.replies import Reply, ReplyState
+from corpus_builder.workspace.replies import ReplyState, StoredReply
 from corpus_builder.workspace.voting import predicted_answers
 from corpus_builder.workspace.withdrawals import withdrawn_images
 from corpus_builder.workspace.withdrawn_items import listed_candidates, withdrawn_ids
@@ -161,10 +161,10 @@ class _Run:
         self._progress.note(f"{count(len(pending), 'request')} to make, for {count(len(chosen), 'item')}{kept}.")
         return pending
 
-    def _reply_to(self, item_id: str) -> Reply | None:
+    def _reply_to(self, item_id: str) -> StoredReply | None:
         return replies.find_reply(self._workspace, self._task, self.name, item_id)
 
-    def _restore(self, old: Reply) -> None:
+    def _restore(self, old: StoredReply) -> None:
         """A prediction goes when its row is replaced, even if all that the model saw has stayed as it was."""
         workspace = self._workspace
         if old.state == ReplyState.ANSWERED and not predicted_answers(workspace, self._task, self.name, old.item_id):
@@ -177,7 +177,7 @@ class _Run:
         with self._workspace.transaction():
             mark_task_stale(self._workspace, self._task)
         waiting, failures = iter(pending), 0
-        running: dict[Future[Attempt | None], _Shown] = {}
+        running: dict[Future[RequestResult | None], _Shown] = {}
         with ThreadPoolExecutor(workers) as threads:
             try:
                 while True:
@@ -202,7 +202,7 @@ class _Run:
                         self._store(each, attempt)
         self._notes += [f"The endpoint does not take {field}, so it was left out." for field in server.unsupported]
 
-    def _request(self, server: Endpoint, view: View) -> Attempt | None:
+    def _request(self, server: Endpoint, view: View) -> RequestResult | None:
         """One message, since not every model takes a system's, and a plain text if it has no picture."""
         content: list[dict[str, Any]] = []
         for is_text, group in groupby(self._posing.prompt(view), key=lambda part: isinstance(part, str)):
@@ -211,12 +211,12 @@ class _Run:
                 content.append({"type": "text", "text": "\n\n".join(map(str, parts))})
             for picture in (part for part in parts if isinstance(part, PicturePart)):
                 if not (copy := display_copy(self._workspace.images, picture.sha256)):
-                    return Attempt(ReplyState.FAILED, reason=f"its picture {picture.sha256[:12]} is lost")
+                    return RequestResult(ReplyState.FAILED, reason=f"its picture {picture.sha256[:12]} is lost")
                 url = f"data:image/jpeg;base64,{base64.b64encode(copy.read_bytes()).decode()}"
                 content.append({"type": "image_url", "image_url": {"url": url}})
         return server.ask(content if content[1:] else content[0]["text"], self._posing.schema(view))
 
-    def _store(self, shown: _Shown, attempt: Attempt) -> None:
+    def _store(self, shown: _Shown, attempt: RequestResult) -> None:
         workspace, view, text = self._workspace, orjson.loads(shown.view), attempt.reply[-_LONGEST_REPLY:]
         state, reason = attempt.state, attempt.reason
         answers = slots = "{}"
@@ -235,7 +235,7 @@ class _Run:
             sent = json.dumps(attempt.parameters, sort_keys=True)
             prompt = replies.prompt_number(workspace, self._posing.template, sent)
             said = (state, reason, text, attempt.served_by, answers, slots)
-            reply = Reply(shown.item_id, shown.content, prompt, date.today().isoformat(), *said)
+            reply = StoredReply(shown.item_id, shown.content, prompt, date.today().isoformat(), *said)
             replies.put_reply(workspace, self._task, self.name, reply)
 
     def result(self, requests: int) -> AskedModel:

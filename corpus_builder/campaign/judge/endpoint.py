@@ -22,7 +22,7 @@ _REFUSALS = ("content_filter", "content_policy_violation", "invalid_prompt")
 _OWN_FIELDS = ("model", "messages", "stream", "n")
 
 
-class Attempt(NamedTuple):
+class RequestResult(NamedTuple):
     """What came of one request. A reply that is `ANSWERED` has yet to be read."""
 
     state: ReplyState
@@ -72,7 +72,7 @@ class Endpoint:
     def close(self) -> None:
         self._client.close()
 
-    def ask(self, content: str | list[dict[str, Any]], schema: Mapping[str, Any]) -> Attempt | None:
+    def ask(self, content: str | list[dict[str, Any]], schema: Mapping[str, Any]) -> RequestResult | None:
         """None if it was stopped first. Raises what no other item would be spared either."""
         form = {"type": "json_schema", "json_schema": {"name": "answers", "strict": True, "schema": schema}}
         usual, tries = {"temperature": 0, "response_format": form}, 0
@@ -85,10 +85,10 @@ class Endpoint:
                 create = self._client.chat.completions.with_raw_response.create
                 return self._read(create(model=self._model, messages=messages, extra_body=fields).content, sent)
             except openai.APITimeoutError:
-                return Attempt(ReplyState.FAILED, reason=f"no reply came within {self._timeout:g} s (--timeout)")
+                return RequestResult(ReplyState.FAILED, reason=f"no reply came within {self._timeout:g} s (--timeout)")
             except openai.APIConnectionError as error:
                 cause = self._clean(str(error.__cause__ or error))
-                return Attempt(ReplyState.FAILED, reason=f"the connection failed: {clip(cause, 200)}")
+                return RequestResult(ReplyState.FAILED, reason=f"the connection failed: {clip(cause, 200)}")
             except openai.APIStatusError as error:
                 named = {name for name in defaults if name in error.response.text}
                 if named and error.status_code in (400, 422):
@@ -97,11 +97,11 @@ class Endpoint:
                     return attempt._replace(parameters=sent)
         return None
 
-    def _after_error(self, error: openai.APIStatusError, tries: int) -> Attempt | None:
+    def _after_error(self, error: openai.APIStatusError, tries: int) -> RequestResult | None:
         """None if the request is worth repeating, once all threads have paused."""
         status, said = error.status_code, clip(self._clean(error.response.text), 300)
         if error.code in _REFUSALS:
-            return Attempt(ReplyState.REFUSED, said, "the server's content filter stopped it")
+            return RequestResult(ReplyState.REFUSED, said, "the server's content filter stopped it")
         if status == 401:  # its message may quote a part of the key
             held = f"the key in {self._key_variable}" if self._key else "requests without a key"
             raise InputError(f"the endpoint turns down {held}", fix=f"Put its key in {self._key_variable}.")
@@ -120,7 +120,7 @@ class Endpoint:
             with self._turn:
                 self._next_start = max(self._next_start, time.monotonic() + pause)
             return None
-        return Attempt(ReplyState.FAILED, reason=f"the endpoint answered {status}: {said}")
+        return RequestResult(ReplyState.FAILED, reason=f"the endpoint answered {status}: {said}")
 
     def _wait_for_turn(self) -> bool:
         while not self._stopped.is_set():
@@ -131,7 +131,7 @@ class Endpoint:
             self._stopped.wait(left)
         return False
 
-    def _read(self, body: bytes, sent: Mapping[str, Any]) -> Attempt:
+    def _read(self, body: bytes, sent: Mapping[str, Any]) -> RequestResult:
         try:
             completion = orjson.loads(body)
             choice = completion["choices"][0]
@@ -139,9 +139,9 @@ class Endpoint:
             text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
         except (ValueError, LookupError, TypeError, AttributeError):
             said = clip(self._clean(body.decode(errors="replace")), 200)
-            return Attempt(ReplyState.FAILED, reason=f"what came back is no chat completion: {said}")
+            return RequestResult(ReplyState.FAILED, reason=f"what came back is no chat completion: {said}")
         served_by, ending = clip(self._clean(str(completion.get("model") or "")), 200), choice.get("finish_reason")
-        attempt = Attempt(ReplyState.ANSWERED, self._clean(str(refusal or text)), "", served_by, sent)
+        attempt = RequestResult(ReplyState.ANSWERED, self._clean(str(refusal or text)), "", served_by, sent)
         if refusal or ending == "content_filter":
             return attempt._replace(state=ReplyState.REFUSED, reason="the model or its content filter refused")
         return attempt._replace(reason="it was cut off at the limit of tokens" if ending == "length" else "")

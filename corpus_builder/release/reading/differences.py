@@ -17,7 +17,7 @@ from corpus_builder.progress import SILENT, Progress
 from corpus_builder.release.manifest import (
     VOTES,
     WITHHELD_FILE,
-    Change,
+    ChangedRows,
     ChangeKind,
     Column,
     Manifest,
@@ -80,7 +80,7 @@ class Diff:
     changed: int
     old_version: str
     new_version: str
-    changes: list[Change]  # of every table, by split and reason
+    changes: list[ChangedRows]  # of every table, by split and reason
     notes: list[str]  # on tables and columns that only one release has
     warnings: list[str]
     rows: list[RowChange] = field(repr=False)
@@ -162,7 +162,7 @@ def compare(
     counts = Counter((row.config, row.split, row.kind, row.reason) for row in rows)
     order = [*{**new, **old}]
     changes = [
-        Change(config=config, split=split, kind=kind, reason=reason, rows=counts[config, split, kind, reason])
+        ChangedRows(config=config, split=split, kind=kind, reason=reason, rows=counts[config, split, kind, reason])
         for config, split, kind, reason in sorted(counts, key=lambda key: (order.index(key[0]), key[1] != "train", key))
     ]
     touched = [f"{name}/{split}" for name, split in sorted(held_out) if split != "train"]

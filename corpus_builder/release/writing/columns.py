@@ -6,7 +6,7 @@ from typing import Any
 
 from annotation.errors import InputError
 from annotation.files.tables import fold
-from corpus_builder.campaign.decisions import Decision
+from corpus_builder.campaign.decisions import DecidedItem
 from corpus_builder.items.reading import given_text, item_text
 from corpus_builder.records import DecisionStatus
 from corpus_builder.release.column_types import ValueType
@@ -105,7 +105,7 @@ BY_MODEL = column(
 AUDIT = column("audit", "Whether an auditor confirmed its labels; null if it was not audited.", "bool")
 
 
-def mark_columns(decided: Iterable[Decision]) -> list[Column]:
+def mark_columns(decided: Iterable[DecidedItem]) -> list[Column]:
     """`MARKS`, with those of `BY_MODEL` and `AUDIT` that these decisions need."""
     by_model = audited = False
     for decision in decided:
@@ -114,7 +114,7 @@ def mark_columns(decided: Iterable[Decision]) -> list[Column]:
     return [*MARKS, *([BY_MODEL] if by_model else []), *([AUDIT] if audited else [])]
 
 
-def mark_cells(decided: Sequence[Decision]) -> Row:
+def mark_cells(decided: Sequence[DecidedItem]) -> Row:
     """The marks of a row that rests on these decisions."""
     audits = [one.audit for one in decided if one.audit is not None]
     return {

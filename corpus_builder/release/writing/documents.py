@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from annotation.agreement import Comparison, Report
-from annotation.agreement.model import NotScored, Question
+from annotation.agreement.model import NotScored, QuestionReport
 from annotation.fields import UNIT_FIELDS
 from corpus_builder.campaign.agreement import agreement_report
 from corpus_builder.campaign.design import balanced_design
@@ -86,7 +86,7 @@ def public_report(
     report.not_scored = [entry for entry in report.not_scored if entry.task in tasks]
     for question in report.questions:
         _screen(drafts, question, texts=texts)
-    asked: list[Question | NotScored] = [*report.questions, *report.not_scored]
+    asked: list[QuestionReport | NotScored] = [*report.questions, *report.not_scored]
     for name, task in tasks.items():
         entries = [one for one in asked if one.task == name]
         alphas = {question.name: question.alpha for question in report.questions if question.task == name}
@@ -114,7 +114,7 @@ def public_comparison(drafts: Drafts, tasks: Iterable[str]) -> Comparison:
     return Comparison(questions=questions)
 
 
-def _screen(drafts: Drafts, scored: Question, *, texts: bool) -> None:
+def _screen(drafts: Drafts, scored: QuestionReport, *, texts: bool) -> None:
     """Give a question's items their public ids, and leave out of its disputes what the tables would not hold."""
     protocol, screen = drafts.protocols[scored.task or ""], drafts.screen
     part = part_of(drafts.workspace, protocol.unit)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from annotation.protocols import Protocol
-from corpus_builder.campaign.decisions import Decision, decisions
+from corpus_builder.campaign.decisions import DecidedItem, decisions
 from corpus_builder.campaign.items import source_of
 from corpus_builder.campaign.verifying import verified
 from corpus_builder.records import Item
@@ -57,39 +57,39 @@ class Drafts(ExitStack):
         self.tables: dict[str, Draft] = {}
         self.table_of: dict[str, str] = {}  # the table whose rows are a task's items
         self.barred: dict[SplitKey | None, str] = {}  # what binding tables withhold, and why
-        self._decisions: dict[str, Spool[Decision]] = {}
+        self._decisions: dict[str, Spool[DecidedItem]] = {}
         self._places: dict[str, dict[str, int]] = {}
 
     def spool(self, values: Iterable[T]) -> Spool[T]:
         return Spool(self.enter_context(tempfile.TemporaryFile(dir=self.workspace.root)), values)
 
-    def decisions(self, task: str) -> Spool[Decision]:
+    def decisions(self, task: str) -> Spool[DecidedItem]:
         """A task's decisions, which are derived once, however many tables rest on them."""
         if task not in self._decisions:
             self._decisions[task] = self.spool(verified(self.workspace, task, decisions(self.workspace, task)))
         return self._decisions[task]
 
-    def decision(self, task: str, item_id: str) -> Decision | None:
+    def decision(self, task: str, item_id: str) -> DecidedItem | None:
         """One of those, for a table that joins tasks."""
         if task not in self._places:
             self._places[task] = {one.item_id: place for place, one in self.decisions(task).with_places()}
         place = self._places[task].get(item_id)
         return None if place is None else self.decisions(task).at(place)
 
-    def judged_item(self, task: str, decision: Decision) -> Item:
+    def judged_item(self, task: str, decision: DecidedItem) -> Item:
         """The item that a decision is about, with its set and its parent."""
         item = find_item(self.workspace, task, decision.item_id)
         assert item  # items are never deleted
         return item._replace(set=self.protocols[task].unit)
 
-    def is_taken_down(self, task: str, decision: Decision) -> bool:
+    def is_taken_down(self, task: str, decision: DecidedItem) -> bool:
         return bool(self.rights.takedown) and self.rights.is_taken_down(self.judged_item(task, decision), [decision])
 
     def makers(self, name: str) -> list[Protocol]:
         """The tasks from whose answers a set's items are built."""
         return [protocol for protocol in self.protocols.values() if name in protocol.makes]
 
-    def built(self, name: str, maker: Protocol, decision: Decision) -> Iterator[Item]:
+    def built(self, name: str, maker: Protocol, decision: DecidedItem) -> Iterator[Item]:
         """The items of a built-in set that one decision gives."""
         return source_of(self.workspace, name).built(self.workspace, maker, decision)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from corpus_builder.campaign.decisions import Decision
+from corpus_builder.campaign.decisions import DecidedItem
 from corpus_builder.records import DecisionStatus, Item
 from corpus_builder.release.manifest import Column, Row
 from corpus_builder.release.writing.columns import OPEN
@@ -18,7 +18,7 @@ class OfferedItem(NamedTuple):
     """An item that is offered to a table."""
 
     item: Item
-    decisions: Mapping[str, Decision] = {}  # those whose labels the row has, by task
+    decisions: Mapping[str, DecidedItem] = {}  # those whose labels the row has, by task
     cells: Row = {}  # noqa: RUF012  # for the layout's own columns, and an `id` if an item gives several rows
     withheld: str | None = None  # why it is not settled
 
@@ -54,7 +54,7 @@ class Layout:
     binding: bool = False  # what it withholds, the tables after it withhold too, by split key
 
 
-def has_labels(decision: Decision) -> bool:
+def has_labels(decision: DecidedItem) -> bool:
     """Whether a decision gives a row: it is kept, or is disputed in some questions only."""
     some = any(label not in (None, []) for label in decision.labels.values())
     return decision.status == DecisionStatus.KEPT or (some and decision.status == DecisionStatus.DISPUTED)

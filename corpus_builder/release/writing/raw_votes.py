@@ -9,7 +9,7 @@ from annotation.protocols import Protocol
 from corpus_builder.campaign.status import task_status
 from corpus_builder.campaign.votes import CORPUS_ROLES, VOTE_COLUMNS, vote_row, votes
 from corpus_builder.records import MANAGER, ColumnType, DecisionStatus
-from corpus_builder.release.manifest import VOTES, Row, TaskSummary, Withholding, Work
+from corpus_builder.release.manifest import VOTES, Row, TaskEffort, TaskSummary, Withholding
 from corpus_builder.release.writing.columns import column
 from corpus_builder.release.writing.drafts import Draft, Drafts
 from corpus_builder.release.writing.scaled import public_subject, scaled_set
@@ -129,9 +129,9 @@ def _shared_accounts(workspace: Workspace, people: Collection[str]) -> Iterator[
         )
 
 
-def _work(workspace: Workspace, task: str) -> Work:
+def _work(workspace: Workspace, task: str) -> TaskEffort:
     state = task_status(workspace, task)
-    return Work(
+    return TaskEffort(
         hours=round(sum(one.hours_worked for one in state.annotators), 4),
         checks=sum(one.checks for one in state.annotators),
         checks_right=sum(round(one.checks * (one.check_accuracy or 0)) for one in state.annotators),

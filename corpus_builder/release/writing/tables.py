@@ -8,7 +8,7 @@ from annotation.files.tables import fold
 from annotation.kinds.side_tables import SideColumn
 from annotation.protocols import Protocol, Question
 from annotation.protocols.declared import Declared
-from corpus_builder.campaign.decisions import Decision
+from corpus_builder.campaign.decisions import DecidedItem
 from corpus_builder.campaign.items import resolve_unit, root_item
 from corpus_builder.campaign.votes import answer_text
 from corpus_builder.records import DecisionStatus, Item, Withdrawal
@@ -281,7 +281,7 @@ class _Builder:
             row |= {one.name: beside.get(name) for name, one in columns.items()}
         return row | entry.cells, dict(extra)
 
-    def _cells_beside(self, question: Question, decision: Decision | None) -> Mapping[str, Any]:
+    def _cells_beside(self, question: Question, decision: DecidedItem | None) -> Mapping[str, Any]:
         if not decision or (label := decision.labels.get(question.name)) is None:
             return {}
         shown = find_assignments(self._workspace, (ballot.assignment_id for ballot in decision.ballots))

@@ -9,7 +9,7 @@ from corpus_builder.campaign.status import AnnotatorStatus, TaskStatus
 from corpus_builder.studio.server.figures import Survey
 
 if TYPE_CHECKING:
-    from annotation.agreement.model import Question
+    from annotation.agreement.model import QuestionReport
 
 _ENOUGH = 5  # checks or skips, before their share says anything
 _LEAST_RIGHT, _MOST_SKIPPED = 0.7, 0.25
@@ -37,7 +37,7 @@ def concerns_by_task(survey: Survey | None) -> dict[str, dict[str, Concern]]:
     return found
 
 
-def _concerns(task: TaskStatus, questions: Iterable["Question"]) -> list[Concern]:
+def _concerns(task: TaskStatus, questions: Iterable["QuestionReport"]) -> list[Concern]:
     """From a task's status, and from the flags that the agreement report gives on its questions."""
     flags, asked = defaultdict[str, list[str]](list), list(questions)
     for question in asked:

@@ -7,7 +7,7 @@ from typing import Any
 
 from annotation.agreement.reading.cells import is_unticked, parsed
 from annotation.agreement.reading.responses import Adapter, Reading, Response
-from annotation.agreement.reading.tools.surveys import Field, Place, Respondent, read_survey
+from annotation.agreement.reading.tools.surveys import Field, Respondent, SurveyCell, read_survey
 from annotation.files.tables import cell_text, fold
 
 _OWN = re.compile(
@@ -50,11 +50,11 @@ def _fields(wordings: dict[str, str], ids: dict[str, dict[str, Any]]) -> Iterato
             boxes[column.rpartition("_")[0] or key, title.removesuffix(" - Selected Choice")].append((column, last))
         else:
             loop = _LOOP.fullmatch(column)
-            place = Place(loop[2], loop[1]) if loop else None
+            place = SurveyCell(loop[2], loop[1]) if loop else None
             yield Field(column, f"{title} - {last}" if title else last, (title, last) if title else None, place)
     for (name, title), choices in boxes.items():
         loop = _LOOP.fullmatch(name)
-        yield Field(name, title, None, Place(loop[2], loop[1]) if loop else None, tuple(choices))
+        yield Field(name, title, None, SurveyCell(loop[2], loop[1]) if loop else None, tuple(choices))
 
 
 def _responses(file: Reading) -> Iterator[Response]:

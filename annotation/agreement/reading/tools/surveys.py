@@ -27,7 +27,7 @@ class Respondent(NamedTuple):
     unfit: str = ""
 
 
-class Place(NamedTuple):
+class SurveyCell(NamedTuple):
     question: str
     item: str
 
@@ -39,7 +39,7 @@ class Field:
     column: str
     wording: str
     grid: tuple[str, str] | None = None  # a grid's title, and this row of it
-    place: Place | None = None  # if the export tells it
+    place: SurveyCell | None = None  # if the export tells it
     boxes: tuple[tuple[str, str], ...] = ()  # each column and its choice, if every choice has a column
 
     def answer(self, row: Mapping[str, Any]) -> Any:
@@ -48,20 +48,20 @@ class Field:
         return row.get(self.column)
 
 
-def _by_wording(fields: list[Field]) -> dict[Field, Place]:
+def _by_wording(fields: list[Field]) -> dict[Field, SurveyCell]:
     """The fields that repeat a question: word for word, but for a number, or as the rows of a grid."""
     places = {field: field.place for field in fields if field.place}
 
-    def take(place_of: Callable[[Field], Place | None]) -> None:
+    def take(place_of: Callable[[Field], SurveyCell | None]) -> None:
         found = {field: place for field in fields if field not in places and (place := place_of(field))}
         sizes = Counter(place.question for place in found.values())
         places.update({field: place for field, place in found.items() if sizes[place.question] > 1})
 
-    take(lambda field: Place(field.wording, ""))
-    take(lambda field: Place(_NUMBER.sub("N", field.wording), ".".join(_NUMBER.findall(field.wording))))
+    take(lambda field: SurveyCell(field.wording, ""))
+    take(lambda field: SurveyCell(_NUMBER.sub("N", field.wording), ".".join(_NUMBER.findall(field.wording))))
     titles, rows = ({field.grid[side] for field in fields if field.grid and field not in places} for side in (0, 1))
-    take(lambda field: field.grid and Place(*field.grid[:: 1 if len(titles) <= len(rows) else -1]))
-    seen = Counter[Place]()
+    take(lambda field: field.grid and SurveyCell(*field.grid[:: 1 if len(titles) <= len(rows) else -1]))
+    seen = Counter[SurveyCell]()
     for field, place in places.items():
         seen[place] += 1
         if not place.item or seen[place] > 1:
@@ -69,7 +69,7 @@ def _by_wording(fields: list[Field]) -> dict[Field, Place]:
     return places
 
 
-def _by_frame(fields: list[Field]) -> dict[Field, Place]:
+def _by_frame(fields: list[Field]) -> dict[Field, SurveyCell]:
     """The fields that repeat a question around a text of their own: its sentences recur, and theirs do not."""
     sentences = {field: list(filter(None, map(str.strip, _SENTENCE_END.split(field.wording)))) for field in fields}
     uses = Counter(sentence for own in sentences.values() for sentence in set(own))
@@ -78,11 +78,11 @@ def _by_frame(fields: list[Field]) -> dict[Field, Place]:
     for field, own in sentences.items():
         frame, text = [each for each in own if each in common], [each for each in own if each not in common]
         if frame and text:
-            places[field] = Place(" … ".join(frame), " ".join(text))
+            places[field] = SurveyCell(" … ".join(frame), " ".join(text))
     sizes = Counter(place.question for place in places.values())
     if len(set(places.values())) < len(places) or 2 * len(places) <= len(fields) or min(sizes.values()) < 2:
         return {}
-    return places if len(sizes) > 1 else {field: Place("label", field.column) for field in places}
+    return places if len(sizes) > 1 else {field: SurveyCell("label", field.column) for field in places}
 
 
 def _routes(field: Field, fields: list[Field], rows: list[Mapping[str, Any]]) -> bool:
@@ -119,15 +119,15 @@ def _chosen(file: Reading, fields: list[Field]) -> list[Field]:
     return chosen
 
 
-def _places(file: Reading, texts: dict[Field, list[str]], routing: list[Field]) -> dict[Field, Place]:
+def _places(file: Reading, texts: dict[Field, list[str]], routing: list[Field]) -> dict[Field, SurveyCell]:
     fields = list(texts)
     if chosen := _chosen(file, fields):
-        return {field: Place("label", field.column) for field in chosen}
+        return {field: SurveyCell("label", field.column) for field in chosen}
     asked = [field for field in fields if texts[field] and field not in routing]
     places = _by_wording(asked)
     if len(run := _by_answers([f for f in asked if f not in places and not is_prose(texts[f])], texts)) > len(places):
         run = _by_answers([field for field in asked if not is_prose(texts[field]) or field in run], texts)
-        return _by_frame(run) or {field: Place("label", field.column) for field in run}
+        return _by_frame(run) or {field: SurveyCell("label", field.column) for field in run}
     typed: defaultdict[str, list[str]] = defaultdict(list)
     for field, place in places.items():
         typed[place.question] += texts[field]
