@@ -63,24 +63,30 @@ class Limits:
 
 @dataclass(frozen=True, slots=True)
 class Context:
-    """What a provider is made from."""
+    """What a provider is made from.
+
+    `embedders` has the models of `meaning` and `pictures`, if the user chose those ways of matching. For a vector
+    database, `embedders["pictures"].vectors([query])` gives unit vectors, and its `score(cosine)` a hit's score.
+    """
 
     settings: SearchSettings
     language: str
     user_agent: str
-    #: For `meaning` and `pictures`, if the user chose them: `embedders["pictures"].vectors([query])`.
     embedders: Mapping[Match, Embedder] = field(default_factory=dict)
 
 
 class Provider(ABC):
-    """An image search back end. Register a subclass under the entry-point group `corpus_builder.providers`."""
+    """An image search back end. Register a subclass under the entry-point group `corpus_builder.providers`.
 
-    #: Why the user must confirm a permission before any request, if the provider's terms require one.
+    `terms` says why the user must confirm a permission before any request, if the provider's terms require one.
+    `matches` has the values of `--match` that it serves itself, and `context.settings.match` the user's choice. If
+    `meaning` is not among them, the toolkit scores the titles. `advice` is told to the user with the time estimate:
+    how to go faster, or what it costs. An exception from `search` counts as an unrecognised answer.
+    """
+
     terms: ClassVar[str | None] = None
-    #: The values of `--match` that it serves itself. If `meaning` is not among them, the toolkit scores the titles.
     matches: ClassVar[tuple[str, ...]] = (Match.WORDS,)
     limits: Limits = Limits(per_minute=60)
-    #: Told to the user with the time estimate: how to go faster, or what it costs.
     advice: str = ""
 
     def __init__(self, context: Context) -> None:
