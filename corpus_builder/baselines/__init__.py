@@ -1,6 +1,6 @@
 """The systems in table 1 of Li et al. (2018), their scoring, and the test of whether a corpus's images help.
 
-Lead-8, Compress, `evaluate` and `compare_predictions` need no extra. The rest needs the `baselines` extra.
+Of the `baselines` extra, Lead-8, Compress, `evaluate` and `compare_predictions` need no more than rouge-score.
 """
 
 from corpus_builder.baselines.comparison import Comparison, compare, compare_predictions

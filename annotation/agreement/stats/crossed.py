@@ -1,7 +1,21 @@
 """Systems' means and their differences, with an uncertainty that covers both the inputs and the raters.
 
 The variance is clustered in two ways (Cameron, Gelbach and Miller 2011). It is that between inputs, plus that between
-raters as far as it exceeds what the choice of inputs explains. docs/systems.md gives the formulas.
+raters as far as it exceeds what the choice of inputs explains. Each answer has a pull: its weight in its
+system's mean, times its distance from that mean.
+
+I   The pulls are summed for each input, squared and added up, times N / (N - 1) for N inputs.
+R   The same for each rater. A rater with the share w of a system's weight has the factor 1 / (1 - 2w + sum of w²).
+S   What R would be if raters were alike: the variance, between inputs, of each rater's sum.
+
+The variance is I + max(R - S, 0). With three or more systems, a pair's R - S is drawn towards that of the other pairs,
+in proportion to I and with the weight of up to three raters. The difference of just two systems is instead never
+surer than if its variance were I + S / d, for the raters' d degrees of freedom.
+
+The interval takes the mean of two t quantiles, weighted by the part of the variance that R makes up if it exceeds S.
+One has the inputs' degrees of freedom and the other the raters', who count as exp(entropy) of their squared weights.
+p comes from the t distribution that gives the same interval, or from the sign test if every input gives the same
+difference. A share has Wilson's interval for the sample size that has its variance.
 """
 
 from dataclasses import dataclass, replace

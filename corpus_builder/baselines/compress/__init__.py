@@ -1,4 +1,17 @@
-"""Compress (Clarke and Lapata, 2008): an integer programme chooses which of a sentence's words to keep."""
+"""Compress (Clarke and Lapata, 2008): an integer programme chooses which of a sentence's words to keep.
+
+It maximises a trigram model's log probability plus the words' significance, within the rules of `grammar`, and is
+solved to optimality by SciPy's HiGHS. The objective and the constraints were checked against Courtney Napoles's
+implementation (cnap/sentence-compression), and tests hold the result equal to brute force. Its departures:
+
+- It is the unsupervised model with the significance score, not the paper's discriminative one.
+- The language model is interpolated Kneser-Ney on the training headlines, not a model of a large news corpus.
+- The least length is the mean training headline's, where that implementation asks for 40% of the sentence.
+- Phrases and clauses are read from the dependency tree. Auxiliaries, copulas and fixed expressions join the rules.
+- A noun's or verb's significance is its clause's relative depth, times its count in the sentence, times
+  log((tokens in the training sentences + 1) / (its count there + 1)). Its weight is 1, and was not tuned.
+- Tokens after `MAX_TOKENS` are never kept.
+"""
 
 import math
 from collections import Counter, defaultdict

@@ -1,4 +1,13 @@
-"""What a dependency tree says about which words may be dropped. It reads UD's relations and spaCy's English ones."""
+"""What a dependency tree says about which words may be dropped. It reads UD's relations and spaCy's English ones.
+
+A compression must keep:
+
+- the head of each kept modifier, determiner or auxiliary;
+- both or neither of a head and its subject, object, copula, negation or possessive;
+- a preposition or subordinator if and only if it keeps something of the phrase;
+- a conjunction if and only if it keeps both conjuncts;
+- a verb if there is one, every personal pronoun, and nothing in round brackets unless the other rules need it.
+"""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,8 @@
-"""The neural systems that Li et al. (2018) compare their model with. docs/baselines.md lists the departures."""
+"""The neural systems that Li et al. (2018) compare their model with, each with its departures from its paper.
+
+All four have the vocabularies, sizes, dropout, Adam schedule and beam search of Li et al., in place of their own.
+Their sums have biases, and they have no coverage phase. Tests hold each equal to a second implementation in NumPy.
+"""
 
 from abc import abstractmethod
 
@@ -17,6 +21,10 @@ class Abs(Network):
     """Rush et al. (2015): a feed-forward language model beside attention over smoothed word embeddings.
 
     Its state is the last C words. Each has two embeddings, side by side: E for the language model, G for attention.
+
+    The authors' code (facebookarchive/NAMAS) learns the smoothing's scale and adds a linear layer; here the sum is
+    divided by 2. Embeddings start near unit length and are not renormalised. The headline's length is not fixed, and
+    there is no extractive tuning (ABS+).
     """
 
     def __init__(self, settings: BaselineSettings, sizes: Sizes) -> None:
@@ -47,7 +55,11 @@ class Abs(Network):
 
 
 class Seass(Network):
-    """Zhou et al. (2017): the whole sentence gates each word's encoding, and a maxout layer reads out."""
+    """Zhou et al. (2017): the whole sentence gates each word's encoding, and a maxout layer reads out.
+
+    Attention uses the new decoder state, as in the authors' code (magic282/SEASS). That code's encoder directions and
+    maxout output are half as wide as here.
+    """
 
     def __init__(self, settings: BaselineSettings, sizes: Sizes) -> None:
         embedding, hidden = settings.embedding_size, settings.hidden_size
@@ -115,7 +127,11 @@ class _TwoAttentions(Network):
 
 
 class MultiSource(_TwoAttentions):
-    """Libovický and Helcl (2017), hierarchical: a second attention chooses between the two contexts."""
+    """Libovický and Helcl (2017), hierarchical: a second attention chooses between the two contexts.
+
+    It has no sentinel or shared projections. It attends to patches, although Li et al. say that it does not. The
+    combination was checked against the authors' code (ufal/neuralmonkey), and the decoder against nothing.
+    """
 
     def __init__(self, settings: BaselineSettings, sizes: Sizes) -> None:
         hidden = settings.hidden_size
@@ -131,7 +147,11 @@ class MultiSource(_TwoAttentions):
 
 
 class DoublyAttentive(_TwoAttentions):
-    """Calixto et al. (2017): the decoder takes both contexts, the image's scaled by a gate on the state before."""
+    """Calixto et al. (2017): the decoder takes both contexts, the image's scaled by a gate on the state before.
+
+    It was checked only against Li et al.'s description of the two attentions and the gate. It has 49 patches of VGG19
+    or ResNet-18, not ResNet-50's, and ordinary dropout. The image's share of the weights is gate / (1 + gate).
+    """
 
     def __init__(self, settings: BaselineSettings, sizes: Sizes) -> None:
         super().__init__(settings, sizes, 2 * settings.hidden_size + sizes.patch)

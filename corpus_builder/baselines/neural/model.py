@@ -1,4 +1,7 @@
-"""The summariser of Li et al. (2018). Numbers in brackets are the paper's equations."""
+"""The summariser of Li et al. (2018). Numbers in brackets are the paper's equations.
+
+The paper leaves two things open. Here its sums have a bias, and the text-only model is (13) without its image term.
+"""
 
 import torch
 from torch import Tensor, nn
