@@ -255,12 +255,13 @@ def _declared_ratings(asked: Question, rows: _Rows) -> tuple[Ratings, dict[str, 
 def _asked(answers: Answers, ratings: Ratings, choices: Choices | None) -> Question:
     """The question by which the answers are settled, at the level at which they were read."""
     level = ratings.scale.level
+    among = (choices.names or ("options",)) if choices else ()  # a file may list options without declaring them
     if declared := answers.asked:
         if (declared.kind.scale(declared) == "masi") == (level == "masi"):
-            return declared
+            return replace(declared, among=among) if among and not declared.among else declared
         return replace(declared, level=level, kind_name="")  # --level has made sets of them, or single labels
     searched = answers.task and choices and choices.searched
-    return Question(answers.name, level=level, consensus="unanimous" if searched else "majority")
+    return Question(answers.name, level=level, among=among, consensus="unanimous" if searched else "majority")
 
 
 def _label_ratings(answers: Answers, rows: _Rows, options: LabelOptions, alone: bool) -> Ratings:

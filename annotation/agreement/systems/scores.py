@@ -15,7 +15,7 @@ from annotation.agreement.reading.judgements import Judgements
 from annotation.agreement.stats.arrays import Floats, Ints, expand
 from annotation.agreement.stats.crossed import Observations
 from annotation.agreement.stats.ratings import NUMERIC
-from annotation.kinds.base import WIN_RATE, Kind, Measure, kind_named
+from annotation.kinds.base import WIN_RATE, Measure
 
 _Games = list[tuple[str, float, int]]  # for each system: the share of its comparisons that it won, and their number
 
@@ -55,12 +55,12 @@ def measures_of(judgements: Judgements, outputs: Outputs) -> list[Measure]:
     if outputs.ranked:
         return [WIN_RATE]
     given = _answers(judgements)[1] if judgements.has_classes else []
-    return _kind(judgements).measures(judgements.asked, given)
+    return judgements.asked.kind.measures(judgements.asked, given)
 
 
 def scores_of(judgements: Judgements, outputs: Outputs, measures: Sequence[Measure]) -> Iterator[Scores]:
     """One for each measure, unless no answer is worth anything by it."""
-    ratings, kind = judgements.ratings, _kind(judgements)
+    ratings, kind = judgements.ratings, judgements.asked.kind
     codes, answers = _answers(judgements)
     for measure in measures:
         if outputs.ranked and outputs.system:
@@ -80,12 +80,6 @@ def scores_of(judgements: Judgements, outputs: Outputs, measures: Sequence[Measu
             yield Scores(measure, system.texts, Observations(system.codes, inputs, raters, value, weight), rows)
 
 
-def _kind(judgements: Judgements) -> Kind:
-    """A file may hold picks without declaring them."""
-    asked = judgements.asked
-    return kind_named("pick") if judgements.choices and not asked.among else asked.kind
-
-
 def _answers(judgements: Judgements) -> tuple[Ints, list[Any]]:
     """Each judgement's answer as a code, and the answer of each code. A step of a scale is its number."""
     scale = judgements.ratings.scale
@@ -98,7 +92,7 @@ def _wins(
     judgements: Judgements, behind: SystemsOf | None, codes: Ints, answers: list[Any]
 ) -> tuple[Ints, Coded, Floats, Floats]:
     """A row for each judgement and system that it compares: the judgement, the system, its share of wins, its games."""
-    asked, kind, ratings, choices = judgements.asked, _kind(judgements), judgements.ratings, judgements.choices
+    asked, kind, ratings, choices = judgements.asked, judgements.asked.kind, judgements.ratings, judgements.choices
     screens = choices.order if choices else np.zeros_like(codes)
     options = [()] * len(ratings.items) if choices is None else choices.candidates
     lists = {each: number for number, each in enumerate(options)}  # items with the same options are alike

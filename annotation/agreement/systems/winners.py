@@ -49,6 +49,6 @@ def as_pick(
         judgements,
         ratings=replace(ratings, value=value, scale=scale),
         choices=choices,
-        asked=Question(judgements.name, among=names, kind_name="pick"),
+        asked=Question(judgements.name, among=names),
         notes=[note for note in judgements.notes if not note.startswith("The level")],
     )
