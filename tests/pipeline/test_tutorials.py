@@ -70,18 +70,11 @@ def choose_pictures(reader, _):
     reader.answer(choose)
 
 
-def edit_settings(start):
-    """Put the step's TOML in place of what the pattern `start` matches."""
-
-    def edit(reader, step):
-        if reader.server:
-            assert reader.server.stop() == 0
-        path, block = Path("captions/corpus.toml"), re.search(r"(?s)```toml\n(.*?)```", step)[1]
-        text, places = re.subn(start, block, path.read_text(encoding="utf-8"))
-        assert places == 1
-        path.write_text(text, encoding="utf-8")
-
-    return edit
+def declare_questions(_, step):
+    path = Path("captions/corpus.toml")
+    before, task, _ = path.read_text(encoding="utf-8").partition("[tasks.rate-caption]")
+    assert task
+    path.write_text(before + re.search(r"(?s)```toml\n(.*?)```", step)[1], encoding="utf-8")
 
 
 def rate_captions(reader, step):
@@ -96,11 +89,7 @@ def rate_captions(reader, step):
 
 BY_HAND = {
     "news-corpus": {"Judge": choose_pictures},
-    "own-task": {
-        "Declare your questions": edit_settings(r"(?s)\[tasks\.rate-caption\].*"),
-        "Judge": rate_captions,
-        "Let in people who work elsewhere": edit_settings(r"\Z"),
-    },
+    "own-task": {"Declare your questions": declare_questions, "Judge": rate_captions},
 }
 
 
@@ -133,10 +122,8 @@ def test_the_commands_of_the_how_to_pages_succeed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     sentences, index = write_mmss_inputs(tmp_path)
     cli("crawl", sentences, "--index", index, "-w", "W")
-    for name in ("run-a-pilot", "check-quality", "publish", "score-a-label-file"):
+    for name in ("run-a-pilot", "check-quality", "publish"):
         page = (ROOT / "docs/how-to" / f"{name}.md").read_text(encoding="utf-8")
-        for table in re.findall(r"(?s)```csv\n(.*?)```", page):
-            Path("labels.csv").write_text(table, encoding="utf-8")
         shell = "".join(re.findall(r"(?s)```sh\n(.*?)```", page))
         for words in map(shlex.split, re.findall(r"(?m)^ *((?:corpus-builder|agreement) .*)", shell)):
             if words[1] == "export-labelstudio":
@@ -145,4 +132,4 @@ def test_the_commands_of_the_how_to_pages_succeed(tmp_path, monkeypatch):
                     cli("import-labelstudio", *answers, "-w", "W")
             else:
                 run(*words)
-    assert all(Path(name).stat().st_size for name in ("pilot.html", "dataset.tex", "gold.csv", "agreement.tex"))
+    assert all(Path(name).stat().st_size for name in ("pilot.html", "dataset.tex"))

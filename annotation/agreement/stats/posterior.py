@@ -2,6 +2,10 @@
 
 Dawid-Skene can collapse on such votes. Here the pooled accuracy and the prior come from votes that nothing has
 selected, and are never refitted, and a person's habits are judged by their other items alone.
+
+A label's probability is its prior times the chance of each vote given that label. The prior is the square root of one
+plus the label's count among first votes, and the pooled accuracy follows from pairwise agreement in the overlap. A
+model's probabilities multiply the prior, raised to the power that best explains the people's votes.
 """
 
 from typing import NamedTuple

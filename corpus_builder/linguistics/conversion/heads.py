@@ -1,4 +1,8 @@
-"""The changes of head. In the Polish Dependency Bank function words govern; in UD content words do."""
+"""The changes of head. In the Polish Dependency Bank function words govern; in UD content words do.
+
+A preposition becomes the `case` of its noun, a copula the `cop` of its predicate, a subordinator the `mark` of its
+clause, and a numeral the `nummod` of its noun. A coordination is headed by its first conjunct.
+"""
 
 from corpus_builder.linguistics.conversion.nodes import Node, top_down
 
