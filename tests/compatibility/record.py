@@ -3,7 +3,7 @@
 python -m tests.compatibility.record VERSION    writes fixtures/VERSION/; run it in that version's clone
 
 It reads by commands alone, so that any later version can do the same. The text is invented, and every answer is
-simulated.
+simulated. In `running.tar.xz` a script gave them on the workspace's own server, which takes everybody for a person.
 """
 
 import json
@@ -14,6 +14,7 @@ import shutil
 import sys
 import tarfile
 import tempfile
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -22,7 +23,10 @@ from PIL import Image
 import corpus_builder
 from corpus_builder.campaign.simulation import simulate_answers
 from corpus_builder.campaign.tasks import load_protocol
+from tests.support import crowds
+from tests.support.chat_server import chat_server
 from tests.support.commands import agreement, cli
+from tests.support.studio import served
 
 FIXTURES = Path(__file__).parent / "fixtures"
 SCRATCH = Path("/tmp/fixture")  # workspaces remember where their inputs were, so this path is in the archive
@@ -295,6 +299,34 @@ def _own():
     change("pause")
 
 
+def ask_model(url):
+    cli("add-predictions", "-w", "workspace", "--task", crowds.TASK, "--model", "mock", "--endpoint", url)
+
+
+def _record_running():
+    """Leave a workspace with a person's answer, skip and draft, a participant at work, and a model's replies."""
+    _start({})
+    with corpus_builder.Workspace("workspace") as workspace:
+        crowds.study(workspace, 6)
+        question = {"name": "tone", "kind": "choice", "choices": ["calm", "loud"]}
+        corpus_builder.declare_task(workspace, "tones", show=["caption"], questions=[question], raters=1)
+        with served(workspace, ["sim1"]) as server:
+            cli("export-labelstudio", "-w", "workspace", "--task", "tones", "--annotators", "sim1")
+            person = server.person("sim1")
+            person.answer(person.next(), tone="loud")
+            person.skip(person.next())
+            person.draft(drafted := person.next(), tone="calm")
+            participant = crowds.joined(workspace, 1)
+            participant.work(most=3)
+            link = server.link("sim1")
+            cookies = participant.session.cookies.get_dict()
+    with chat_server(lambda _: {"topic": "sport"}) as model:
+        ask_model(model.url)
+    tables = {name: table("workspace", name) for name in ("assignments", "history")}
+    expected = {"link": link, "cookies": cookies, "drafted": drafted["key"], "tables": tables}
+    Path("expected.json").write_text(json.dumps(expected), encoding="utf-8")
+
+
 def _record(corpus, build):
     """Leave one corpus's files in the current folder, with `expected.json`."""
     build()
@@ -334,21 +366,30 @@ def _anonymous(member):
     return member.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
 
 
+@contextmanager
+def archived(path):
+    """Work in the scratch folder, and pack what is left there."""
+    SCRATCH.mkdir()
+    try:
+        os.chdir(SCRATCH)
+        yield
+        with tarfile.open(path, "w:xz") as archive:
+            archive.add(".", filter=_anonymous)
+    finally:
+        os.chdir(FIXTURES)
+        shutil.rmtree(SCRATCH)
+
+
 def main(version):
     (FIXTURES / version).mkdir(parents=True, exist_ok=True)
     shown = shown_in_manual(lambda page: (Path(__file__).parents[2] / page).read_text(encoding="utf-8"))
     lines = (f"{owner}: {' '.join(names)}\n" for owner, names in shown.items() if names)
     (FIXTURES / version / "manual.txt").write_text("".join(lines), encoding="utf-8")
     for corpus, build in {"mmss": _mmss, "aide": _aide, "own": _own}.items():
-        SCRATCH.mkdir()
-        try:
-            os.chdir(SCRATCH)
+        with archived(FIXTURES / version / f"{corpus}.tar.xz"):
             _record(corpus, build)
-            with tarfile.open(FIXTURES / version / f"{corpus}.tar.xz", "w:xz") as archive:
-                archive.add(".", filter=_anonymous)
-        finally:
-            os.chdir(FIXTURES)
-            shutil.rmtree(SCRATCH)
+    with archived(FIXTURES / version / "running.tar.xz"):
+        _record_running()
 
 
 if __name__ == "__main__":

@@ -3,13 +3,20 @@
 import json
 import tarfile
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
+import requests
 
-from tests.compatibility.record import FIXTURES, SOURCES, alphas, json_keys, released, table
+from corpus_builder import Workspace
+from tests.compatibility.record import FIXTURES, SOURCES, alphas, ask_model, json_keys, released, table
+from tests.support.chat_server import chat_server
 from tests.support.commands import cli
+from tests.support.crowds import DONE, truth
+from tests.support.studio import Person, result_of, served
 
-ARCHIVES = sorted(FIXTURES.glob("*/*.tar.xz"))
+RUNNING = sorted(FIXTURES.glob("*/running.tar.xz"))
+ARCHIVES = sorted(set(FIXTURES.glob("*/*.tar.xz")) - set(RUNNING))
 VOTES_ALONE = ("50ea2c0", "0.2.0")  # their table of judgements left out adjudications and audits
 
 
@@ -117,3 +124,29 @@ def test_stored_voids_that_overlap_are_undone_one_at_a_time(expected):
     assert void() == careless
     cli("void", "-w", "workspace", "--annotator", "sim4", "--undo")
     assert void() == set()
+
+
+@each_of(RUNNING)
+@pytest.mark.usefixtures("no_editor")
+def test_links_sessions_drafts_and_a_model_s_replies_go_on(expected):
+    for name, before in expected["tables"].items():
+        assert_same_rows(table("workspace", name), before, name)
+    with Workspace("workspace") as workspace, served(workspace, ["sim1"]) as server:
+        link = expected["link"]
+        person = Person(link.replace(urlsplit(link).netloc, urlsplit(server.url).netloc))
+        item = person.next()
+        assert (item["key"], item["draft"]) == (expected["drafted"], result_of(tone="calm"))
+        skipped = person.open(person.open(item)["earlier"])
+        assert skipped["status"] == "skipped"
+        assert person.open(skipped["earlier"])["result"] == result_of(tone="loud")
+
+        session = requests.Session()
+        session.cookies.update(expected["cookies"])
+        participant, left = Person(f"{server.url}/study", session), 0
+        while item := participant.next():
+            participant.answer(item, topic=truth(item["data"]["caption"]))
+            left += 1
+        assert left == 2 and DONE in participant.get("/study").text
+    with chat_server(lambda _: {"topic": "weather"}) as model:
+        ask_model(model.url)
+    assert model.requests == []
