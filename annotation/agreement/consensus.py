@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Unpack, cast
 
 import orjson
 
-from annotation.agreement.decided import DecidedItem, by_task, decide_items
+from annotation.agreement.decided import LabelledItem, by_task, decide_items
 from annotation.agreement.model import NotScored
 from annotation.agreement.reading.answers import Answers, Collection
 from annotation.agreement.reading.declared import with_own_rule
@@ -176,7 +176,9 @@ def _label_text(label: Any) -> str:
     return number_text(float(f"{label:.12g}")) if isinstance(label, float) else ruling_text(label)
 
 
-def _decisions(decided: Iterable[DecidedItem], question: Question, name: str, method: str | None) -> Iterator[Decision]:
+def _decisions(
+    decided: Iterable[LabelledItem], question: Question, name: str, method: str | None
+) -> Iterator[Decision]:
     needs_two = (method or question.consensus) == "unanimous" and not question.when
     for each in decided:
         if settled := each.labels.get(question.name):

@@ -25,7 +25,7 @@ from annotation.wording import some
 _ORIGINS = (Origin.HUMAN.value, Origin.MODEL.value, Origin.SIMULATED.value)  # an item has the last of its votes'
 
 
-class DecidedItem(NamedTuple):
+class LabelledItem(NamedTuple):
     item: str
     decided: ItemLabels
     labels: dict[str, Settled]  # the same labels, each with how it came about
@@ -41,7 +41,7 @@ def by_task(parts: Sequence[Judgements]) -> list[list[Judgements]]:
     return list(groups.values())
 
 
-def decide_items(parts: Sequence[Judgements], method: Consensus | None = None) -> Iterator[DecidedItem]:
+def decide_items(parts: Sequence[Judgements], method: Consensus | None = None) -> Iterator[LabelledItem]:
     """Decide each item of one task, as its workspace does.
 
     A `method` takes the place of the task's rules: of its consensus, its number of raters and its adjudicators.
@@ -63,7 +63,7 @@ def decide_items(parts: Sequence[Judgements], method: Consensus | None = None) -
         decided, labels = known[key]
         if decided.adjudicated:
             origin = max(origin, ruled_by[item])
-        yield DecidedItem(item, decided, labels, needed, _ORIGINS[origin])
+        yield LabelledItem(item, decided, labels, needed, _ORIGINS[origin])
 
 
 def _protocol(parts: Sequence[Judgements], method: Consensus | None) -> Protocol:
