@@ -9,7 +9,7 @@ from annotation.protocols.deciding import Vote as Vote
 Level = Literal["nominal", "ordinal", "interval", "ratio", "masi"]
 Duplicates = Literal["refuse", "first", "last", "drop", "combine"]
 Parts = Literal["questions", "items", "raters", "labels"]
-RatersIn = Literal["rows", "columns"]
+RatersIn = Literal["rows", "columns", "groups"]
 Method = Literal["majority", "unanimous", "mean", "dawid-skene"]
 Format = Literal[
     "mturk", "prodigy", "argilla", "doccano", "potato", "qualtrics", "google-forms", "label-studio",
@@ -39,7 +39,7 @@ class FileOptions(LabelOptions, total=False):
     question: str | None
     no_header: bool
     wide: bool
-    raters_in: str | None  # whether each row or each column is an annotator
+    raters_in: str | None  # whether each row, column or group of columns is an annotator
     annotator_from_filename: bool
     counts: bool  # each column counts the votes for a class
     format: str | None  # in place of the one that a file's marks suggest

@@ -50,14 +50,17 @@ Counts = Annotated[bool, typer.Option("--counts", help="There is a row for each 
 Wide = Annotated[bool, typer.Option("--wide", help="There is a row for each item and a column for each annotator.")]
 RatersIn = Annotated[
     str | None,
-    typer.Option(metavar="rows|columns", help="Each row, or each column, is an annotator; the others are the items."),
+    typer.Option(
+        metavar="rows|columns|groups",
+        help="Each row or each column is an annotator; or each group of columns with a name and answers.",
+    ),
 ]
 Separator = Annotated[
     str | None, typer.Option(metavar="TEXT", help="What joins several labels in a cell, such as '#' or newline.")
 ]
 Parts = Annotated[
     str | None,
-    typer.Option(metavar="WHAT", help="What a list or record in a cell holds: questions, items, raters or labels."),
+    typer.Option(metavar="WHAT", help="What a list, record or heading holds: questions, items, raters or labels."),
 ]
 FromFilename = Annotated[bool, typer.Option("--annotator-from-filename", help="Each file is one annotator's work.")]
 Level = Annotated[

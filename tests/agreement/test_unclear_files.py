@@ -10,40 +10,12 @@ import pandas as pd
 import pytest
 
 from tests.agreement.invented import BY_ITEM, BY_PERSON, FILES, SETS, USUAL, VOTES, sets
+from tests.agreement.offers import follow, found, offers, read, report
 from tests.support.commands import agreement
 
 PEOPLE = list(BY_PERSON)
 NAMES = {"ann1": "ada", "ann2": "ben", "ann3": "cy"}
 CODE = {"sport": 1, "politics": 2}
-
-
-def report(*arguments):
-    return agreement("report", *arguments, "--resamples", "0", "--json").json
-
-
-def found(result):
-    counts = ("items", "annotators", "judgements")
-    return {q["name"]: (*map(q.get, counts), round(q["alpha"], 4)) for q in result["questions"]}
-
-
-def read(*arguments):
-    return found(report(*arguments))
-
-
-def offers(*arguments):
-    """By its meaning, each reading that the refusal offers: its lines of counts, and its command."""
-    message = agreement("report", *arguments, "--resamples", "0", "--json", expect=2).err
-    blocks = re.findall(r"^  If (.+):\n((?:    .+\n)+)", message + "\n", re.MULTILINE)
-    return {meaning: [line.strip() for line in lines.splitlines()] for meaning, lines in blocks}
-
-
-def follow(phrase, *arguments):
-    """The figures of the first offered command whose meaning has this phrase. Its counts were the promised ones."""
-    *counts, command = next(lines for meaning, lines in offers(*arguments).items() if phrase in meaning)
-    result = found(agreement(*shlex.split(command)[1:]).json)
-    name, (items, people, votes, _) = next(iter(result.items()))
-    assert counts[0] == f"{name}: {items} items, {people} annotators, {votes} judgements"
-    return result
 
 
 def files(pattern):

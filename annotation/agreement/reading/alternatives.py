@@ -15,6 +15,7 @@ class Alternative(NamedTuple):
     options: Mapping[str, Any]  # they replace any of the same name that were given
     counts: tuple[str, ...] = ()  # a line for each question, once the files have been read in this way
     lossy: bool = False  # it leaves out so many answers that it speaks against the reading that needs it
+    rival: bool = False  # it is plausible even if it leaves no two answers to compare
 
 
 class Unclear(InputError):
@@ -38,7 +39,7 @@ class Unclear(InputError):
     def explain(self, command: Callable[[Mapping[str, Any]], str]) -> str:
         """The message, in which `command` words how each alternative is chosen."""
         blocks = [super().__str__()]
-        for meaning, options, counts, _ in self.alternatives:
+        for meaning, options, counts, *_ in self.alternatives:
             blocks.append("\n    ".join([f"  If {meaning}:", *counts, command(options)]))
         return "\n\n".join(blocks)
 

@@ -13,6 +13,7 @@ from annotation.agreement.reading.alternatives import Alternative, Unclear
 from annotation.agreement.reading.answers import Answers, Coded, Roles
 from annotation.agreement.reading.cells import is_prose, last_part
 from annotation.agreement.reading.names import loose
+from annotation.agreement.reading.numbers import looks_numeric
 from annotation.agreement.reading.places import FILE, FOLDER, PLACES, ROW
 from annotation.agreement.stats.arrays import Ints
 from annotation.agreement.votes import LabelOptions
@@ -22,6 +23,7 @@ from annotation.wording import clip, count, some
 _SAMPLE_ITEMS = 400
 _SAMPLE_VOTES = 20_000
 _ROWS_TO_REREAD = 50_000  # of each file, for a reading with nothing else against it
+_ROWS_FOR_RIVALS = 2000
 _MAX_QUESTIONS = 30
 _MAX_CLASSES = 30
 _MIN_SECOND_VOTES = 10  # fewer may all agree by chance
@@ -42,6 +44,13 @@ class ReadVotes:
     @property
     def roles(self) -> Roles:
         return self.answers.source(self.rows[0]).roles
+
+    @cached_property
+    def undisputed(self) -> bool:
+        """Whether no two votes on an item differ, which may be since no item has two."""
+        last = np.zeros(len(self.item.texts), self.label.dtype)
+        last[self.item.codes] = self.label
+        return bool((last[self.item.codes] == self.label).all())
 
     @cached_property
     def unanimous(self) -> bool:
@@ -122,6 +131,8 @@ def check_roles(votes: ReadVotes) -> None:
     sizes = np.bincount(votes.item.codes)
     if sizes.max() == 1 and not votes.options.get("item") and len(np.unique(votes.annotator.codes)) > 1:
         _check_unshared(votes, names)
+    if votes.roles.by_judgement and not votes.options.get("label") and votes.undisputed:
+        _check_rivals(votes, names)
     tests: list[tuple[Callable[[ReadVotes, str], bool], Callable[[ReadVotes, _Sample, str], None]]] = [
         (_may_be_item, _check_item),
         (_may_be_annotator, _check_annotator),
@@ -167,6 +178,24 @@ def _check_unshared(votes: ReadVotes, names: list[str]) -> None:
         alternatives = [Alternative(f"the item is {name!r}", {"item": [name]}) for name in found[:3]]
         cause = f"no two annotators share an item, though they share the values of {some(found, 3)}"
         raise votes.unclear(cause, alternatives, "Name the item's column with --item.")
+
+
+def _check_rivals(votes: ReadVotes, names: list[str]) -> None:
+    """No disagreement shows that the labels are the annotators'. Does another column hold other such labels?"""
+    used = votes.roles.labels[0]
+    sample = _sample(votes, _of_items(votes, votes.item.codes)[:_ROWS_FOR_RIVALS], [used, *names])
+    own, alone = list(map(loose, sample.beside[used])), len(set(sample.items)) == len(sample.items)
+    labels, rivals = set(own) - {""}, []
+    numbers = all(map(looks_numeric, labels))  # many a column holds small numbers
+    for name in filter(columns.is_settled, names) if numbers else names:
+        cells = list(map(loose, sample.beside[name]))
+        alike = 2 * sum(cell in labels for cell in cells) > len(cells)
+        if alike and cells != own and (alone or sample.varies(cells)):
+            rivals.append(name)
+    if rivals:
+        offers = [Alternative(f"the answer is {name!r}", {"label": [name]}, rival=True) for name in (*rivals, used)]
+        cause = f"{some([used, *rivals])} hold the same kind of label, and nothing shows which the annotators gave"
+        raise votes.unclear(cause, offers, "Name it with --label; several are several questions.")
 
 
 def _may_be_item(votes: ReadVotes, name: str) -> bool:

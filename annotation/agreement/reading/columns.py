@@ -73,6 +73,12 @@ _PART_OF_ITEM = re.compile(
     rf"{_ASPECTS})([\W_]?(id|name|type))?",
     re.IGNORECASE,
 )
+# How the things that are compared are told apart in a heading.
+_THING = re.compile(
+    r"[a-z]|left|right|first|second|old|new|before|after|ours|reference|original|"
+    r"(base(line)?|sys(tem)?|model|method|output|response|option|version|variant|(chat)?gpt|llm)([\W\d_].*|[a-z])?",
+    re.IGNORECASE,
+)
 _SETTLED = re.compile(r"(?<![a-z])(gold|truth|majority|consensus|adjudicated|aggregated?|readme|meta)", re.IGNORECASE)
 
 
@@ -97,6 +103,11 @@ def divides_items(name: str) -> bool:
 def may_be_judged(name: str) -> bool:
     """Whether a column may hold one of several things that a row's answers are about."""
     return divides_items(name) or is_among(name, (*TEXT, *IMAGE, "response", "option", "choice", "generation"))
+
+
+def may_name_a_thing(part: str) -> bool:
+    """Whether this part of a heading, such as the "a" of tone_a, may well stand for what was judged."""
+    return bool(_THING.fullmatch(part))
 
 
 def may_name_questions(name: str) -> bool:

@@ -7,7 +7,7 @@ from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
-from annotation.agreement.reading import columns, inner, kind_tables, nested
+from annotation.agreement.reading import columns, inner, kind_tables, nested, side_by_side
 from annotation.agreement.reading.alternatives import Alternative, Unclear
 from annotation.agreement.reading.answers import Collection, Source
 from annotation.agreement.reading.cells import parsed
@@ -17,14 +17,15 @@ from annotation.agreement.reading.lists import list_columns, read_lists
 from annotation.agreement.reading.long import describe, find_layout, read_long
 from annotation.agreement.reading.of_kind import KindReader
 from annotation.agreement.reading.one_hot import find_choices, join_choices
-from annotation.agreement.reading.places import file_owners, with_places
-from annotation.agreement.reading.proposals import header_is_data, propose
+from annotation.agreement.reading.places import ROW, file_owners, with_places
+from annotation.agreement.reading.proposals import IN_GROUPS, header_is_data, propose
 from annotation.agreement.reading.responses import Adapter, Reading, Responses
 from annotation.agreement.reading.studio import read_export
 from annotation.agreement.reading.submissions import Export, add_flat, add_full
 from annotation.agreement.reading.tools import TOOLS
 from annotation.agreement.reading.wide import (
     has_annotator_rows,
+    id_columns,
     looks_wide,
     read_transposed,
     read_wide,
@@ -95,7 +96,7 @@ class TableReader:
         return next((tool for tool in TOOLS.values() if self._saved.header and tool.recognises(file)), None)
 
     def _read_table(self, source: TableSource, saved: ReadOptions, owner: Callable[[], str]) -> None:
-        file = self._open(source, saved, owner)
+        file = _with_a_row_for_each_group(self._open(source, saved, owner))
         table = file.table
         if {"assignment_id", "revision", "state"} <= set(table.columns):
             cause = "this history also holds edited and void answers, which are not votes"
@@ -113,7 +114,8 @@ class TableReader:
             file = _with_distinct_headings(file) if saved.header else file
             if self._read_sheets(source, saved, file):
                 return
-            self._read_layout(_with_inner_lists(_with_table(file, with_places(file.table, file.options))))
+            file = _with_inner_lists(_with_table(file, with_places(file.table, file.options)))
+            self._read_layout(_with_a_row_for_each_part(file))
         for note in file.table.notes:
             self._into.note(f"{note}.")
 
@@ -211,13 +213,39 @@ def _with_table(file: Reading, table: Table) -> Reading:
     return file if table is file.table else replace(file, table=table, sample=sample_of(table))
 
 
+def _with_a_row_for_each_group(file: Reading) -> Reading:
+    if file.options.get("raters_in") != "groups":
+        return file
+    options = file.options
+    if not (options.get("item") or options.get("no_header") or id_columns(file.table, options)):
+        options = {**options, "item": ROW}
+    table, person = side_by_side.by_group(_with_table(file, with_places(file.table, options)))
+    return replace(_with_table(file, table), options={**options, "annotator": person, "raters_in": None})
+
+
+def _with_a_row_for_each_part(file: Reading) -> Reading:
+    """With --parts items, headings such as `tone_a` and `tone_b` in --label are one question about two items."""
+    options = file.options
+    labels = columns.split_names(file.table, as_list(options.get("label")))
+    if options.get("parts") != "items" or options.get("wide") or not all(map(file.table.find, labels)):
+        return file
+    if not (parts := side_by_side.find_parts(columns.named(file.table, labels, "--label"), file.sample)):
+        return file
+    ids = id_columns(file.table, options) or [file.table.require(*columns.TEXT, *columns.IMAGE, flag="--item")]
+    table, questions = side_by_side.by_part(file, parts)
+    options = {**options, "item": [*ids, side_by_side.PART], "label": questions, "parts": None}
+    return replace(_with_table(file, table), options=options)
+
+
 def _with_inner_lists(file: Reading) -> Reading:
     """The file as a table of the inner lists that --label names, if it names any."""
     names = columns.split_names(file.table, as_list(file.options.get("label")))
     is_document = len(file.sample[file.table.columns[0]]) == 1
-    if not (any("." in name and not file.table.find(name) for name in names) or (is_document and not names)):
+    is_path = any(("." in name or name == inner.ANY) and not file.table.find(name) for name in names)
+    if not (is_path or (is_document and not names)):
         return file
     found = inner.inner_lists(file)
+    found |= {name: (tuple(name.split(".")), False) for name in names if inner.ANY in name.split(".")}
     if found and not names:
         cause = "it is one record, and not clear which of its lists hold the answers"
         raise Unclear(cause, propose(file, by_file=False), file=file.table.path, fix="Name them with --label A.B.")
@@ -265,5 +293,6 @@ def _with_distinct_headings(file: Reading) -> Reading:
     fix = "Give each column its own name, or add --no-header if the first row is data."
     alternatives = [Alternative("the first row is data", {"no_header": True})]
     if not header_is_data(file):
-        alternatives = [each for each in propose(file, by_file=file.several) if "label" in each.options]
+        offers = propose(file, by_file=file.several)
+        alternatives = [each for each in offers if "label" in each.options or each.options == IN_GROUPS]
     raise Unclear(f"two columns are headed {repeated[0]!r}", alternatives, file=table.path, fix=fix)

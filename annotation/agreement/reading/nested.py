@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from operator import itemgetter
 from typing import Any
 
@@ -109,6 +110,11 @@ def _check_keys(file: Reading, name: str) -> None:
     raise Unclear(cause, alternatives, file=file.table.path, fix=fix)
 
 
+@cache
+def _may_be_question(key: str) -> bool:
+    return not (columns.is_summary(key) or columns.is_id(key) or fold(key) in ("system", "model"))
+
+
 def _item_columns(table: Table) -> list[str]:
     return as_list(table.find(*columns.ITEM) or next(filter(columns.is_id, table.columns), None))
 
@@ -134,9 +140,11 @@ def _responses(file: Reading) -> Iterator[Response]:
         elif records := _records(cell):
             for record in records:
                 who, usual = _key(record, _ANNOTATOR_KEYS) or "", _key(record, _LABEL_KEYS)
-                others = {key: record[key] for key in record if key != who and not columns.is_summary(key)}
-                if usual and not (chosen and not table.find(as_list(chosen)[0])):
-                    others = {column if chosen else usual: record[usual]}
+                others = {key: record[key] for key in record if key != who and _may_be_question(key)}
+                if chosen and table.find(as_list(chosen)[0]):  # it names the list, and no key of its records
+                    others = {column: record[usual] if usual else others}
+                elif usual and not chosen:
+                    others = {usual: record[usual]}
                 yield Response(number, row | record, item, record[who], others)
         elif isinstance(cell, dict):
             for name, label in cell.items():

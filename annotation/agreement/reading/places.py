@@ -30,9 +30,9 @@ def _with_row_numbers(table: Table) -> Table:
 def with_places(table: Table, options: FileOptions) -> Table:
     """The table with a column for each of the `PLACES` that the options name, and for `ROW`."""
     chosen = [*as_list(options.get("item")), options.get("annotator"), options.get("question")]
-    if ROW in chosen:
+    if ROW in chosen and ROW not in table.columns:
         table = _with_row_numbers(table)
-    names = [name for name in PLACES if name in chosen]
+    names = [name for name in PLACES if name in chosen and name not in table.columns]
     if not names:
         return table
     added = [PLACES[name](table.path) for name in names]

@@ -11,10 +11,11 @@ from annotation.agreement.reading.alternatives import Alternative
 from annotation.agreement.reading.cells import is_prose, is_ticked, is_unticked, parsed, split_labels, structure
 from annotation.agreement.reading.counts import may_be_counts
 from annotation.agreement.reading.headings import families, items_and_questions
-from annotation.agreement.reading.inner import inner_lists
+from annotation.agreement.reading.inner import inner_lists, under_any_key
 from annotation.agreement.reading.numbers import looks_numeric, read_numbers
 from annotation.agreement.reading.places import NOBODY
 from annotation.agreement.reading.responses import Reading
+from annotation.agreement.reading.side_by_side import find_groups, find_parts
 from annotation.agreement.reading.wide import alike_columns, alike_items
 from annotation.agreement.votes import as_list
 from annotation.files.tables import cell_text
@@ -22,9 +23,11 @@ from annotation.wording import some
 
 Texts = dict[str, list[str]]  # the first rows, by column
 
+IN_GROUPS = {"raters_in": "groups"}
 _CELLS = 400_000
 _MAX_CLASSES = 30
 _MAX_KEY_COLUMNS = 12
+_MAX_LISTS = 4  # of the same name, under different keys, that are offered one by one
 
 
 def propose(file: Reading, *, by_file: bool) -> list[Alternative]:
@@ -32,8 +35,18 @@ def propose(file: Reading, *, by_file: bool) -> list[Alternative]:
     table = file.table
     rows = [cells for _, cells in islice(table.records(), _CELLS // len(table.columns))]
     texts = {name: [cell_text(row[at]) for row in rows] for at, name in enumerate(table.columns)}
+    groups = find_groups(file)
+    sure = groups and len(rows) > len(texts)  # in a few rows, a matrix may look like groups by chance
     if header_is_data(file):
-        return [Alternative("the first row is data", {"no_header": True}), *_matrices(file, texts)]
+        return [Alternative("the first row is data", {"no_header": True}), *([] if sure else _matrices(file, texts))]
+    found = _readings(file, texts, by_file=by_file)
+    if not groups:
+        return found
+    meaning = f"each of {len(groups.starts)} groups of columns is an annotator's, whom one like {groups.person!r} names"
+    return [Alternative(meaning, IN_GROUPS), *(each for each in found if "label" in each.options or not sure)]
+
+
+def _readings(file: Reading, texts: Texts, *, by_file: bool) -> list[Alternative]:
     if by_file:
         return [*_of_one_person(file, texts), *_matrices(file, texts)]
     found = [*_listed(file), *_by_judgement(file, texts)]
@@ -99,6 +112,9 @@ def _with_answers(file: Reading, texts: Texts, roles: dict[str, Any], meaning: s
         return
     answers = f"the answer is {labels[0]!r}" if len(labels) == 1 else f"{some(labels, 6)} each answer a question"
     yield Alternative(f"{meaning}, and {answers}", {**roles, "label": labels})
+    if parts := find_parts(labels, file.sample):
+        things = some(dict.fromkeys(seat.annotator for seat in parts.values()), 3)
+        yield Alternative(f"{meaning}, and {things} were each judged", {**roles, "label": labels, "parts": "items"})
     if len(labels) > 1 and all(is_ticked(cell) or is_unticked(cell) for name in labels for cell in set(texts[name])):
         ticks = {**roles, "label": labels, "format": "one-hot"}
         yield Alternative(f"{meaning}, and {some(labels, 6)} are one question's choices", ticks)
@@ -182,22 +198,31 @@ def _listed(file: Reading) -> Iterator[Alternative]:
         return
     heads = {name: cells[:200] for name, cells in file.sample.items() if len(cells) > 1}
     plain = [name for name, cells in heads.items() if 5 * sum(map(_repeats_a_member, cells)) > len(cells)]
+    found = inner_lists(file)
+    holders = {keys[0] for keys, of_records in found.values() if of_records}
     for name, cells in heads.items():
         records = [cell for cell in map(parsed, cells) if isinstance(cell, dict)]
         kinds = {type(value) for record in records for value in record.values()}
         if kinds == {int}:
             yield Alternative(f"{name!r} counts the votes for each class", {"label": [name], "counts": True})
-        if len(kinds) == 1 and 2 * sum(_repeats_a_member([*record.values()]) for record in records) > len(records):
+        if (
+            len(kinds) == 1
+            and name not in holders
+            and 2 * sum(_repeats_a_member([*record.values()]) for record in records) > len(records)
+        ):
             yield Alternative(f"each key of {name!r} is an annotator", {"label": [name], "parts": "raters"})
     inner = defaultdict(list)
-    for name, (keys, of_records) in inner_lists(file).items():
-        if of_records:
-            yield Alternative(f"{name!r} lists each person's answer", {"label": [name]})
-        else:
-            inner[len(keys), keys[0]].append(name)
-    for names in filter(None, [plain, *inner.values()]):
-        meaning = f"each list in {some(names, 3)} has several people's answers"
-        yield Alternative(meaning, {"label": names, "parts": "raters"})
+    for name, (keys, of_records) in found.items():
+        inner[len(keys), keys[-1] if of_records else "", "" if of_records else keys[0]].append(name)
+    for (_, last, _), names in [((0, "", ""), plain), *inner.items()]:
+        if last and len(names) <= _MAX_LISTS:
+            yield from (Alternative(f"{name!r} lists each person's answer", {"label": [name]}) for name in names)
+        elif not last and 0 < len(names) <= _MAX_CLASSES:
+            meaning = f"each list in {some(names, 3)} has several people's answers"
+            yield Alternative(meaning, {"label": names, "parts": "raters"})
+    for name, of_records in under_any_key(found).items():
+        meaning = f"{name!r} lists each person's answer, and each key in place of a * is another item"
+        yield Alternative(meaning, {"label": [name]} if of_records else {"label": [name], "parts": "raters"})
 
 
 def _repeats_a_member(cell: Any) -> bool:

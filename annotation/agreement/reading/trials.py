@@ -36,27 +36,29 @@ def _working(alternatives: list[Alternative], inputs: Inputs, options: FileOptio
             break
         position, alternative = waiting.pop(0)
         try:
-            if counts := _counts(inputs, cast(FileOptions, {**options, **alternative.options})):
+            if counts := _counts(inputs, cast(FileOptions, {**options, **alternative.options}), alternative.rival):
                 found[position] = alternative._replace(counts=counts)
         except Unclear as further:
             for at, step in enumerate(further.alternatives):
-                if len(position) < _MAX_DEPTH and not (alternative.lossy or step.lossy):
+                undoes = "raters_in" in alternative.options.keys() & step.options.keys()
+                if len(position) < _MAX_DEPTH and not (alternative.lossy or step.lossy or undoes):
                     meaning = f"{alternative.meaning}, and {step.meaning}"
-                    waiting.append(((*position, at), Alternative(meaning, {**alternative.options, **step.options})))
+                    both = Alternative(meaning, {**alternative.options, **step.options}, rival=alternative.rival)
+                    waiting.append(((*position, at), both))
         except InputError:
             continue
     distinct = {str(sorted(found[at].options.items())): found[at] for at in sorted(found)}
     return list(unique_everseen(distinct.values(), lambda each: (each.meaning, each.counts)))
 
 
-def _counts(inputs: Inputs, options: FileOptions) -> tuple[str, ...]:
-    """Each question's counts as its report gives them. None if the reading leaves nothing to compare."""
+def _counts(inputs: Inputs, options: FileOptions, rival: bool) -> tuple[str, ...]:
+    """Each question's counts as its report gives them. None if there is nothing to compare, unless it is a `rival`."""
     parts = [
         part
         for part in questions_of(read_files(inputs, options), options, labelled=True)
         if isinstance(part, Judgements)
     ]
-    if not any(len(part.ratings.item) > len(part.ratings.items) for part in parts):
+    if not (rival or any(len(part.ratings.item) > len(part.ratings.items) for part in parts)):
         return ()
     lines = []
     for part in parts[:_MAX_LINES]:

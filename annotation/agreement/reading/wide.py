@@ -19,13 +19,13 @@ from annotation.agreement.reading.columns import Sample
 from annotation.agreement.reading.headings import (
     Seat,
     are_established,
-    families,
     find_seats,
     items_and_questions,
     named_seats,
 )
 from annotation.agreement.reading.names import loose
 from annotation.agreement.reading.numbers import read_numbers
+from annotation.agreement.reading.places import NOBODY, ROW
 from annotation.agreement.reading.responses import Reading
 from annotation.agreement.reading.scales import MISSING_LIKE
 from annotation.agreement.votes import FileOptions, Vote, as_list
@@ -200,7 +200,7 @@ def read_wide(file: Reading, prefix: str) -> None:
     naming = list(dict.fromkeys(seat.annotator for seat in named.values()))
     others = [name for name in table.columns if name not in (*raters, *naming, *ids, *topic)]
     if not (chosen or options.get("wide") or options.get("format") == "wide"):
-        _check_numbers(raters, others, table)
+        _check_people(file, {name: seats.get(name) or _numbered(name) for name in raters if not named}, others, ids)
     about = [name for name in others if not columns.is_summary(name)]
     if not ids and about and about[0] == table.columns[0] and _is_id(sample[about[0]], alone=len(about) == 1):
         ids, others = about[:1], others[1:]
@@ -235,17 +235,32 @@ def read_wide(file: Reading, prefix: str) -> None:
             answers.extend(source, (numbers[row] for row in filled), **given)
 
 
-def _check_numbers(raters: list[str], others: list[str], table: Table) -> None:
-    """Stop if score_1 and score_2 may be about caption_1 and caption_2, and not by two people."""
-    numbers = [set(members) for members in families(raters).values()]
-    if any(map(columns.PERSON.search, raters)):
+def _numbered(name: str) -> Seat:
+    return Seat("", re.sub(r"\D", "", name))
+
+
+def _check_people(file: Reading, seats: dict[str, Seat], others: list[str], ids: list[str]) -> None:
+    """Stop if tone_a and tone_b may be about two things, such as two systems' captions, and not by two people."""
+    parts = list(dict.fromkeys(seat.annotator for seat in seats.values()))
+    if len(parts) < 2 or any(map(columns.PERSON.search, seats)):
         return
-    for stem, members in families(others).items():
-        if set(members) in numbers and columns.may_be_judged(stem):
-            cause = f"{some(raters, 3)} may be about {some(members.values(), 3)}, and not by several people"
-            people = Alternative(f"the columns {some(raters, 3)} are annotators", {"raters_in": "columns"})
-            fix = "If each is a question of its own, name them with --label, and the people with --annotator."
-            raise Unclear(cause, [people], file=table.path, fix=fix)
+    shown = [name for name in others if any(_shows(name, part) for part in parts)]
+    if len(shown) < len(parts) and not any(map(columns.may_name_a_thing, parts)):
+        return
+    things = {"item": ids or [ROW], "label": list(seats), "parts": "items"}
+    things |= {} if file.several else {"annotator": NOBODY}
+    alternatives = [
+        Alternative(f"{some(parts, 3)} are annotators", {"raters_in": "columns"}),
+        Alternative(f"{some(parts, 3)} were each judged, and a row is one person's", things, rival=True),
+    ]
+    cause = f"{some(seats, 3)} may be about {some(shown or parts, 3)}, and not by several people"
+    raise Unclear(cause, alternatives, file=file.table.path)
+
+
+def _shows(name: str, part: str) -> bool:
+    """Whether a column such as caption_1 or north_summary holds what this part of the other headings stands for."""
+    match = re.fullmatch(rf"(.*\D){re.escape(part)}|{re.escape(part)}(\D.*)", name)
+    return bool(match and columns.may_be_judged((match[1] or match[2]).strip("_.:- /")))
 
 
 def _chunks(rows: Iterator[ItemRow], topic: list[int]) -> Iterator[tuple[Any, list[ItemRow]]]:

@@ -33,6 +33,10 @@ def _recognises(file: Reading) -> bool:
         "spans" in names or _ORIGIN in names or sum("." in name for name in names) > 1
     ):
         return True
+    if names[:3] == ["instance_id", "user_id", "labels"] and isinstance(
+        first := parsed(file.sample["labels"][0]), dict
+    ):
+        return any(isinstance(inputs, dict) for inputs in first.values())
     return "instance_id" in names and any(":::" in name for name in names)
 
 
