@@ -11,7 +11,7 @@ from annotation.files.paths import quoted
 from annotation.protocols.declaring import choice_changes
 from annotation.protocols.roles import Role
 from corpus_builder.campaign.items import task_with_new_items
-from corpus_builder.campaign.raters import can_fill_a_seat, choose_pool
+from corpus_builder.campaign.raters import choose_pool, fillable_seats
 from corpus_builder.campaign.status import Status
 from corpus_builder.campaign.studies import crowd_of
 from corpus_builder.campaign.tasks import (
@@ -88,7 +88,7 @@ def new_items_step(workspace: Workspace, task: str, where: str) -> str:
 def refill_step(workspace: Workspace, where: str) -> str | None:
     """What fills vacant seats, if any task has some."""
     for task in started_tasks(workspace):
-        waiting = [each.item for each in islice(items.waiting_items(workspace, task), _SEATS_TRIED)]
+        waiting = list(islice(items.waiting_items(workspace, task), _SEATS_TRIED))
         protocol = load_protocol(workspace, task)
         if not waiting or not protocol.installed:
             continue
@@ -99,7 +99,8 @@ def refill_step(workspace: Workspace, where: str) -> str | None:
         limit, taken = item_limit(workspace, task), items.count_items(workspace, task, Role.VOTE)
         is_held_back = limit is not None and limit < taken and rater_change(workspace, task)
         size = f"--limit {taken}" if is_held_back else "--refill"
-        if can_fill_a_seat(workspace, protocol, waiting):
+        team = choose_pool(workspace, task, None)[0]
+        if any(fillable_seats(workspace, protocol, each.item, Role.VOTE, each.wanted, team)[0] for each in waiting):
             return f"{export_command(workspace, task, where, size)} (fills the vacant seats, and takes no new item)"
         command = export_command(workspace, task, where, f"{size} --annotators NAME")
         return f"{command} (gives the vacant seats to a new person, since the team has met those items)"

@@ -80,15 +80,13 @@ def assign(
     `best_first` takes sentences in the order of their search scores, and `min_score` does so down to that score.
     If the task has a crowd, the votes wait for it, but for those that `annotators` take.
     """
-    task = meant_task(workspace, task)
-    protocol = configured_protocol(workspace, task)
+    protocol = running_protocol(workspace, task)
+    task = protocol.name
     if role not in _ROUNDS:
         raise InputError(f"there is no batch for {role!r}", fix=suggest(role, map(str, _ROUNDS)))
     role = Role(role)
     if isinstance(annotators, str):
         annotators = annotators.split(",")
-    if task in paused_tasks(workspace):
-        raise InputError(f"{task} is paused", fix=f"Let it go on with `corpus-builder pause --task {task} --undo`.")
     _check_size(role, {"--limit": limit, "--more": more, "--no-limit": no_limit or None, "--refill": refill or None})
     if by_score := best_first or min_score is not None:
         check_best_first(protocol, role, min_score)
@@ -113,6 +111,15 @@ def assign(
 
     is_full = refill or (limit is not None and limit <= items.count_items(workspace, task, role))
     return _hand_out(workspace, protocol, annotators, role, plan, takes_up=not is_full)
+
+
+def running_protocol(workspace: Workspace, task: str | None) -> Protocol:
+    """The task that is meant, as its next batch would have it. One that is paused is refused."""
+    task = meant_task(workspace, task)
+    protocol = configured_protocol(workspace, task)
+    if task in paused_tasks(workspace):
+        raise InputError(f"{task} is paused", fix=f"Let it go on with `corpus-builder pause --task {task} --undo`.")
+    return protocol
 
 
 def _check_size(role: Role, sizes: dict[str, int | None]) -> None:
@@ -171,7 +178,7 @@ def _hand_out(
         if last is None:
             _forget_items(workspace, task)  # which a killed run has left
         if not checked:
-            _check(workspace, protocol, pool, gone, role, takes_up)
+            check_handout(workspace, protocol, pool, gone, role, takes_up)
             apply_takedown(workspace, protocol)  # items and pictures may have come since it was last applied
             reconcile(workspace)
         if crowd:
@@ -204,15 +211,17 @@ def _hand_out(
         if len(check_items(workspace, task)) <= crowd.training and task_settings(workspace, task).check_share:
             notes.append("Participants get no checks, until `add-checks` gives more than training takes.")
     if unstaffed:
-        notes.append(
-            f"{unstaffed:,} items still need somebody who has not seen or written them. Add a person with --annotators."
-        )
+        notes.append(unstaffed_note(unstaffed))
     if change := rater_change(workspace, task):
         notes.append(str(change))
     notes += missing_task_notes(workspace)
     loads = dict(sorted(planner.loads.items()))
     batch, limit = planner.batch if loads else None, item_limit(workspace, task) if role is Role.VOTE else None
     return Handout(task, batch, planner.items, loads, planner.checks, unstaffed, notes, for_crowd, limit)
+
+
+def unstaffed_note(unstaffed: int) -> str:
+    return f"{unstaffed:,} items still need somebody who has not seen or written them. Add a person with --annotators."
 
 
 def _no_work_note(name: str) -> str:
@@ -243,9 +252,10 @@ def _nothing_to_begin_with(workspace: Workspace, protocol: Protocol, planner: Pl
     return InputError(f"there is nothing for {protocol.name} to judge yet", fix=fix)
 
 
-def _check(
+def check_handout(
     workspace: Workspace, protocol: Protocol, pool: list[str], gone: list[str], role: Role, takes_up: bool
 ) -> None:
+    """Refuse a batch that cannot be made. `takes_up` tells whether it may have new items."""
     task = protocol.name
     if role in (Role.ADJUDICATION, Role.AUDIT) and task not in started_tasks(workspace):
         raise InputError(f"{task} has no votes yet, so there is nothing for {role}", fix="Export and import it first.")
@@ -264,11 +274,12 @@ def _check(
                 f"[tasks.{stray}] names no task", file=workspace.root / SETTINGS_FILE, fix=suggest(stray, [task])
             )
     check_voting(workspace, protocol)
-    only_vacated_seats = len(pool) < raters_of(workspace, task) and (  # for which a small pool will do
-        not takes_up or (any(items.waiting_items(workspace, task)) and not any(new_items(workspace, protocol)))
-    )
-    if role is Role.VOTE and not only_vacated_seats:
-        check_staffing(workspace, protocol, pool)
+    if role is Role.VOTE:
+        only_vacated_seats = len(pool) < raters_of(workspace, task) and (  # for which a small pool will do
+            not takes_up or (any(items.waiting_items(workspace, task)) and not any(new_items(workspace, protocol)))
+        )
+        if not only_vacated_seats:
+            check_staffing(workspace, protocol, pool)
     asked, asks = ([q.name for q in version.questions] for version in (load_protocol(workspace, task), protocol))
     if asked != asks:
         raise InputError(

@@ -24,7 +24,7 @@ from corpus_builder.workspace.withdrawals import withdrawn_images
 from corpus_builder.workspace.workloads import workloads
 
 _Result = TypeVar("_Result")
-_ITEMS = {
+ITEM_FIGURES = {
     DecisionStatus.KEPT: "items kept",
     DecisionStatus.NO_SAMPLE: "items agreed to give no sample",
     DecisionStatus.DISPUTED: "items disputed",
@@ -32,7 +32,7 @@ _ITEMS = {
     DecisionStatus.FLAGGED: "items with flagged answers",
     DecisionStatus.WITHDRAWN: "items withdrawn",
 }
-_Figures = dict[tuple[str, str], int | str]  # by task and name
+Figures = dict[tuple[str, str], int | str]  # by task and name
 _AT_FIRST = {"team": "nobody", "limit of items": "none", "state": "running"}  # and any other figure is 0
 
 
@@ -61,14 +61,11 @@ class Effect(Generic[_Result]):
         return [*map(str, self.changes), *(f"Disclosed: {sentence}" for sentence in self.disclosures)]
 
 
-def rehearse(workspace: Workspace, action: Callable[[Workspace], _Result], *, brief: bool = False) -> Effect[_Result]:
-    """What an action would do. It runs on a temporary copy of the database, so no other writer waits for it.
-
-    A `brief` action is done in place and rolled back, which in a large campaign is quicker than making the copy.
-    """
+def rehearse(workspace: Workspace, action: Callable[[Workspace], _Result]) -> Effect[_Result]:
+    """What an action would do. It is done and then rolled back, and other writers wait for as long as that takes."""
     catch_up(workspace)
-    with workspace.rehearsal(brief=brief) as stage:
-        return carry_out(stage, action)
+    with workspace.rehearsal():
+        return carry_out(workspace, action)
 
 
 def carry_out(
@@ -80,30 +77,44 @@ def carry_out(
     """
     catch_up(workspace)
     with nullcontext() if in_steps else workspace.transaction():
-        before, said = _figures(workspace), set(_disclosures(workspace))
+        before, said = figures(workspace), set(_disclosures(workspace))
         result = action(workspace)
         catch_up(workspace)
-        after, disclosures = _figures(workspace), [one for one in _disclosures(workspace) if one not in said]
+        after, disclosures = figures(workspace), [one for one in _disclosures(workspace) if one not in said]
+    return Effect(result, changes_between(before, after), disclosures)
+
+
+def changes_between(before: Figures, after: Figures) -> list[Change]:
     changes = []
     for task, name in after | before:
         usual = _AT_FIRST.get(name, 0)
         changes.append(Change(task, name, before.get((task, name), usual), after.get((task, name), usual)))
-    return Effect(result, [change for change in changes if change.before != change.after], disclosures)
+    return [change for change in changes if change.before != change.after]
 
 
 def _disclosures(workspace: Workspace) -> list[str]:
     return [sentence for task in own_tasks(workspace) for sentence in disclosed_changes(workspace, task)]
 
 
-def _figures(workspace: Workspace) -> _Figures:
+def figures(workspace: Workspace) -> Figures:
     with workspace.snapshot():
-        found: _Figures = {(task, name): value for task in own_tasks(workspace) for name, value in _of(workspace, task)}
-        return found | {("", "pictures withdrawn"): len(withdrawn_images(workspace))}
+        found: Figures = {(task, name): value for task in own_tasks(workspace) for name, value in _of(workspace, task)}
+        return found | standing_figures(workspace)
 
 
-def _of(workspace: Workspace, task: str) -> Iterator[tuple[str, int | str]]:
+def standing_figures(workspace: Workspace) -> Figures:
+    """Those that take no counting of work."""
+    found: Figures = {}
+    for task in own_tasks(workspace):
+        found[task, "team"] = ", ".join(choose_pool(workspace, task, None)[0]) or _AT_FIRST["team"]
+        found[task, "limit of items"] = item_limit(workspace, task) or _AT_FIRST["limit of items"]
+        found[task, "state"] = "paused" if task in paused_tasks(workspace) else _AT_FIRST["state"]
+    return found | {("", "pictures withdrawn"): len(withdrawn_images(workspace))}
+
+
+def _of(workspace: Workspace, task: str) -> Iterator[tuple[str, int]]:
     counted, loads, owed = tallies(workspace, task), workloads(workspace, task), Counter[str]()
-    for status, name in _ITEMS.items():
+    for status, name in ITEM_FIGURES.items():
         yield name, sum(tally.items for tally in counted if tally.status is status)
     yield "items adjudicated", sum(tally.adjudicated for tally in counted)
     yield "items that serve as checks", len(check_items(workspace, task))
@@ -113,6 +124,3 @@ def _of(workspace: Workspace, task: str) -> Iterator[tuple[str, int | str]]:
     for load in loads:
         owed[load.annotator] += load.open
     yield from ((f"open work of {name}", count) for name, count in sorted(owed.items()))
-    yield "team", ", ".join(choose_pool(workspace, task, None)[0]) or _AT_FIRST["team"]
-    yield "limit of items", item_limit(workspace, task) or _AT_FIRST["limit of items"]
-    yield "state", "paused" if task in paused_tasks(workspace) else _AT_FIRST["state"]

@@ -36,6 +36,19 @@ def void(
     With `undo`, the void that named the same task, batch and annotator is lifted, and any other stays.
     The number is then of the assignments that count again: those that others have redone meanwhile do not.
     """
+    scope = void_scope(workspace, reason, task, batch, annotator, undo)
+    with workspace.transaction():
+        changed = lift_void(workspace, scope) if undo else add_void(workspace, scope, reason)
+        if scope.annotator:
+            withdrawals.follow_voids(workspace, scope.annotator)
+    reconcile(workspace)
+    return changed
+
+
+def void_scope(
+    workspace: Workspace, reason: str, task: str | None, batch: int | None, annotator: str | None, undo: bool
+) -> Scope:
+    """The work that the arguments of `void` name, once they are checked."""
     if batch is None and annotator is None:
         raise InputError("nothing is named to void", fix="Give --batch N, --annotator NAME, or both.")
     if not undo and not reason.strip():
@@ -46,13 +59,7 @@ def void(
         raise InputError("there is no such task or batch", fix="`corpus-builder status` lists them.")
     if batch is not None and len(found) > 1:
         raise InputError(f"{len(found)} tasks have a batch {batch}", fix="Name one with --task.")
-    scope = Scope(task if batch is None else found[0].task, batch, name)
-    with workspace.transaction():
-        changed = lift_void(workspace, scope) if undo else add_void(workspace, scope, reason)
-        if name:
-            withdrawals.follow_voids(workspace, name)
-    reconcile(workspace)
-    return changed
+    return Scope(task if batch is None else found[0].task, batch, name)
 
 
 def hand_over(workspace: Workspace, annotator: str, *, undo: bool = False) -> int:

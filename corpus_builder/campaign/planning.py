@@ -18,14 +18,14 @@ from annotation.protocols.base import Answers, View
 from annotation.protocols.roles import Role, mark_role
 from corpus_builder.campaign import raters
 from corpus_builder.campaign.best_first import best_sentences, places_in_order, record_selection
-from corpus_builder.campaign.decisions import decisions
+from corpus_builder.campaign.decisions import Decider, decisions
 from corpus_builder.campaign.design import balanced_design
 from corpus_builder.campaign.estimates import next_round
 from corpus_builder.campaign.guidelines import current_version
 from corpus_builder.campaign.items import items_to_take_up, sentence_items
 from corpus_builder.campaign.predictions import ModelDrafts
 from corpus_builder.campaign.raters import RaterChooser, is_invalid, may_be_shown
-from corpus_builder.campaign.reconciling import register
+from corpus_builder.campaign.reconciling import catch_up, register
 from corpus_builder.campaign.tasks import rater_change, task_settings
 from corpus_builder.campaign.voting import draw_overlap, voting_of
 from corpus_builder.language import text_id
@@ -33,6 +33,7 @@ from corpus_builder.records import AssignmentState, DecisionStatus, Item
 from corpus_builder.workspace import Workspace, assignments, items, judgements, people
 from corpus_builder.workspace.assignments import Assignment, NewAssignment
 from corpus_builder.workspace.batches import Batch, add_batch, next_batch_number
+from corpus_builder.workspace.decisions import labelled_positions
 from corpus_builder.workspace.images import picture_size
 from corpus_builder.workspace.items import Intake, check_items, draw, dump
 from corpus_builder.workspace.spool import Spool
@@ -152,14 +153,13 @@ class Planner:
         self._send_to_third_person(disputed[:limit])
 
     def audit(self, limit: int | None) -> None:
-        begun = assignments.items_in_role(self._workspace, self._task, Role.AUDIT)
-        kept = sorted(
-            (each.item_id not in begun, draw(self._workspace, Role.AUDIT, each.item_id), each.item_id, each.labels)
-            for each in decisions(self._workspace, self._task)
-            if each.status is DecisionStatus.KEPT
-            or (each.status is DecisionStatus.DISPUTED and any(label is not None for label in each.labels.values()))
-        )
-        self._send_to_third_person([(item_id, [labels]) for _, _, item_id, labels in kept[:limit]])
+        workspace, task = self._workspace, self._task
+        catch_up(workspace)
+        begun, ids = assignments.positions_in_role(workspace, task, Role.AUDIT), items.ids_by_position(workspace, task)
+        labelled = labelled_positions(workspace, task)
+        sample = sorted(labelled, key=lambda at: (at not in begun, draw(workspace, Role.AUDIT, ids[at]), at))[:limit]
+        decided = {each.position: each for each in Decider(workspace, task).decisions(sample)}
+        self._send_to_third_person([(decided[at].item_id, [decided[at].labels]) for at in sample if at in decided])
         if self.unstaffed and self.items:
             self.notes.append("Until all of its sample is staffed, the audit leans towards items with few voters.")
 
@@ -275,9 +275,8 @@ class Planner:
         """Give free seats to people who may take them, until the item has `seats` taken."""
         if is_withdrawn(self._workspace, self._task, item.id):
             return
-        held = {old.seat: old.annotator for old in history if old.role == self._role and old.holds_seat}
-        free = [seat for seat in range(seats) if seat not in held][: max(seats - len(held), 0)]
-        partners = list(held.values())
+        held, free = raters.seating(history, self._role, seats)
+        partners = list(held)
         for seat in free:
             before = [old for old in history if (old.role, old.seat) == (self._role, seat)]
             barred = {*partners, *item.authors}

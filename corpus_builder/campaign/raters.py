@@ -5,7 +5,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from itertools import count
 
 from annotation.errors import InputError, suggest
 from annotation.labelstudio.screening import Fault
@@ -194,19 +193,24 @@ def eligible(
     return [name for name in allowed if all(old.annotator != name for old in seat)] or allowed
 
 
-def can_fill_a_seat(workspace: Workspace, protocol: Protocol, waiting: Iterable[Item]) -> bool:
-    """Whether somebody of the task's team may take a vacant seat of one of these items."""
-    task = protocol.name
-    pool = choose_pool(workspace, task, None)[0]
-    for item in waiting:
-        history = assignments.of_item(workspace, task, item.id)
-        votes = [old for old in history if old.role == Role.VOTE]
-        held = {old.seat for old in votes if old.holds_seat}
-        free = next(seat for seat in count() if seat not in held)
-        seat = [old for old in votes if old.seat == free]
-        if eligible(pool, set(item.authors), history, seat, mends=protocol.returns_invalid):
-            return True
-    return False
+def seating(history: Sequence[Assignment], role: Role, seats: int) -> tuple[list[str], list[int]]:
+    """Who holds an item's seats in a role, and which must be filled for it to have so many."""
+    held = {old.seat: old.annotator for old in history if old.role == role and old.holds_seat}
+    return list(held.values()), [seat for seat in range(seats) if seat not in held][: max(seats - len(held), 0)]
+
+
+def fillable_seats(
+    workspace: Workspace, protocol: Protocol, item: Item, role: Role, seats: int, pool: Sequence[str]
+) -> tuple[int, bool]:
+    """How many of an item's free seats a pool can take, whoever is chosen, and whether that leaves the item short."""
+    history = assignments.of_item(workspace, protocol.name, item.id)
+    partners, free = seating(history, role, seats)
+    for filled, seat in enumerate(free):
+        before = [old for old in history if (old.role, old.seat) == (role, seat)]
+        if not (takers := eligible(pool, {*partners, *item.authors}, history, before, mends=protocol.returns_invalid)):
+            return filled, True
+        partners.append(takers[0])
+    return len(free), False
 
 
 def is_invalid(assignment: Assignment) -> bool:

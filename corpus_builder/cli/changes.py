@@ -11,6 +11,7 @@ from corpus_builder.cli.campaign import TaskOption, export_next
 from corpus_builder.cli.common import HERE, WorkspaceOption, new_app, next_step, quoted, say
 
 if TYPE_CHECKING:
+    from corpus_builder.campaign.forecasts import Forecast
     from corpus_builder.studio.erasing import Erasure
     from corpus_builder.workspace import Workspace
 
@@ -26,19 +27,27 @@ _Result = TypeVar("_Result")
 
 
 def _do(
-    opened: "Workspace", action: Callable[["Workspace"], _Result], dry_run: bool, in_steps: bool = False
+    opened: "Workspace",
+    action: Callable[["Workspace"], _Result],
+    dry_run: bool,
+    forecast: Callable[["Workspace"], "Forecast"] | None = None,
 ) -> _Result:
-    """Carry out an action, and print its effect. A dry run ends the command here."""
+    """Carry out an action, and print its effect. A dry run ends the command here. A large action has a `forecast`."""
     from corpus_builder.campaign.effects import carry_out, rehearse
 
-    effect = rehearse(opened, action) if dry_run else carry_out(opened, action, in_steps=in_steps)
-    for line in effect.lines() or ["No figure changes."]:
-        say(f"  {line}")
     if dry_run:
+        _show((forecast(opened) if forecast else rehearse(opened, action)).lines())
         say("Nothing was changed.")
         next_step("run the same command without --dry-run")
         raise typer.Exit
+    effect = carry_out(opened, action, in_steps=bool(forecast))
+    _show(effect.lines())
     return effect.result
+
+
+def _show(changes: list[str]) -> None:
+    for line in changes or ["No figure changes."]:
+        say(f"  {line}")
 
 
 def stated_answers(given: list[str] | None) -> dict[str, str]:
@@ -66,14 +75,15 @@ def void(
 ) -> None:
     """Stop counting a batch or an annotator, and free their items."""
     from corpus_builder.campaign import interventions
+    from corpus_builder.campaign.forecasts import forecast_void
     from corpus_builder.workspace import Workspace
     from corpus_builder.workspace.voids import count_redone, voids
     from corpus_builder.workspace.withdrawals import withdrawn_images
 
     with Workspace(workspace) as opened:
         withdrawn, redone_before = withdrawn_images(opened), count_redone(opened)
-        action = partial(interventions.void, reason=reason, task=task, batch=batch, annotator=annotator, undo=undo)
-        changed = _do(opened, action, dry_run, in_steps=True)
+        asked: dict[str, Any] = {"reason": reason, "task": task, "batch": batch, "annotator": annotator, "undo": undo}
+        changed = _do(opened, partial(interventions.void, **asked), dry_run, partial(forecast_void, **asked))
         say(f"{changed:,} assignments {'count again' if undo else 'are void; their answers stay in the history'}.")
         if annotator and not undo:
             say(f"{annotator} gets no more work{f' in {task}' if task else ''}, unless you `admit` them.")
@@ -97,13 +107,15 @@ def hand_over(
 ) -> None:
     """Free a leaver's open work for others. Their answers still count."""
     from corpus_builder.campaign import interventions
+    from corpus_builder.campaign.forecasts import forecast_hand_over
     from corpus_builder.campaign.raters import known_annotator
     from corpus_builder.campaign.tasks import started_tasks
     from corpus_builder.workspace import Workspace, people
 
     with Workspace(workspace) as opened:
         name = known_annotator(opened, annotator)
-        freed = _do(opened, partial(interventions.hand_over, annotator=name, undo=undo), dry_run, in_steps=True)
+        action = partial(interventions.hand_over, annotator=name, undo=undo)
+        freed = _do(opened, action, dry_run, partial(forecast_hand_over, annotator=name, undo=undo))
         if not undo:
             say(f"{name} has left, with {freed:,} tasks open.")
         elif barred := [task for task in started_tasks(opened) if people.annotators(opened, task)[name]]:
@@ -225,8 +237,7 @@ def erase(
             effect = rehearse(opened, partial(erase_work, names=found.names))
             work = effect.result
             say(f"This would erase {', '.join(found.names)}. {_erased(work.answers, work.built_items)}")
-            for line in effect.lines():
-                say(f"  {line}")
+            _show(effect.lines())
             _show_copies(found)
             fix = "Pay them first, since `table payments` will not list them. Then add --yes."
             raise InputError("nothing was erased, since that cannot be undone", fix=fix)

@@ -184,9 +184,9 @@ def overlaps(workspace: Workspace, task: str) -> defaultdict[str, Counter[str]]:
     return shared
 
 
-def items_in_role(workspace: Workspace, task: str, role: str) -> set[str]:
-    query = "SELECT item_id FROM assignments AS a CROSS JOIN items USING (position) WHERE a.task = ? AND role = ?"
-    return {row[0] for row in workspace._db.execute(query, (task, role))}
+def positions_in_role(workspace: Workspace, task: str, role: str) -> set[int]:
+    query = "SELECT position FROM assignments WHERE role = ? AND +task = ?"
+    return {position for (position,) in workspace._db.execute(query, (role, task))}
 
 
 def mark_done(workspace: Workspace, numbers: Iterable[int]) -> None:
@@ -197,6 +197,11 @@ def mark_done(workspace: Workspace, numbers: Iterable[int]) -> None:
 def set_state(workspace: Workspace, assignment_id: str, state: AssignmentState, reason: str | None = None) -> None:
     query = "UPDATE assignments SET state = ?, reason = ? WHERE assignment_id = ?"
     workspace._db.execute(query, (state, reason, assignment_id))
+
+
+def open_numbers(workspace: Workspace, annotator: str) -> list[int]:
+    query = "SELECT assignment FROM assignments WHERE annotator = ? AND state = 'open' AND void IS NULL"
+    return [number for (number,) in tuples(workspace._db, query, (annotator,))]
 
 
 def hand_over_open(workspace: Workspace, annotator: str, reason: str) -> int:

@@ -107,15 +107,6 @@ def _reader_of_copy(path: Path, *, migrate: bool = False) -> _Reader:
     return db
 
 
-def temporary_copy(db: sqlite3.Connection) -> sqlite3.Connection:
-    """One state of the database, copied while others go on writing. SQLite deletes it when it is closed."""
-    copy = sqlite3.connect("", isolation_level=None)
-    copy.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
-    db.backup(copy)
-    copy.row_factory = sqlite3.Row
-    return copy
-
-
 def is_damage(error: BaseException) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 

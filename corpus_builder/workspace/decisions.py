@@ -163,6 +163,13 @@ def cached_decisions(workspace: Workspace, task: str) -> Iterator[tuple[str, str
     return tuples(workspace._db, query, (task,))
 
 
+def labelled_positions(workspace: Workspace, task: str) -> set[int]:
+    """Of the items that are kept, or that are disputed and have a label for some question."""
+    query = """SELECT json_group_array(position) FROM decisions WHERE task = ? AND (status = 'kept'
+                   OR status = 'disputed' AND EXISTS (SELECT 1 FROM json_each(labels) WHERE type != 'null'))"""
+    return set(msgspec.json.decode(workspace._db.execute(query, (task,)).fetchone()[0]))
+
+
 def cached_tallies(workspace: Workspace, task: str) -> list[Tally]:
     query = "SELECT status, count(*), sum(adjudicated), sum(vacant) FROM decisions WHERE task = ? GROUP BY status"
     return [Tally(DecisionStatus(status), *counts) for status, *counts in workspace._db.execute(query, (task,))]

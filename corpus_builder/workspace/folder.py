@@ -87,21 +87,12 @@ class Workspace:
         return database.transaction(self._db, queue=self.next_to_write())
 
     @contextmanager
-    def rehearsal(self, *, brief: bool = False) -> Iterator[Self]:
-        """A handle whose writes are thrown away. They go to a temporary copy of the database, so nobody waits for them.
-
-        `brief` writes are not worth a copy. They are made in place and rolled back, while other writers wait.
-        """
+    def rehearsal(self) -> Iterator[None]:
+        """Throw away all of a block's writes. Other writers wait meanwhile."""
         assert not self.in_transaction, "a rehearsal cannot begin in the middle of a write"
-        if brief:
-            with self.transaction():
-                yield self
-                self._db.rollback()
-            return
-        twin = shallow_copy(self)
-        with closing(database.temporary_copy(self._db)) as twin._db:
-            twin._db.execute("BEGIN")  # within which it takes none of the workspace's locks
-            yield twin
+        with self.transaction():
+            yield
+            self._db.rollback()
 
     def next_to_write(self) -> AbstractContextManager[None]:
         """Let no other process or thread begin a transaction during a block. The calling thread can."""

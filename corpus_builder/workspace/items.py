@@ -108,6 +108,10 @@ def taken_ids(workspace: Workspace, task: str) -> set[str]:
     return {item_id for (item_id,) in tuples(workspace._db, "SELECT item_id FROM items WHERE task = ?", (task,))}
 
 
+def ids_by_position(workspace: Workspace, task: str) -> dict[int, str]:
+    return dict(tuples(workspace._db, "SELECT position, item_id FROM items WHERE task = ?", (task,)))
+
+
 def add_items(
     workspace: Workspace, task: str, items: Iterable[Item], purpose: Role, intakes: Iterable[Intake] | None = None
 ) -> dict[str, int]:
@@ -129,6 +133,9 @@ def forget_items(workspace: Workspace, task: str) -> None:
 
 
 def count_items(workspace: Workspace, task: str, purpose: Role) -> int:
+    """The live ones."""
+    if purpose == Role.VOTE:  # each has a row there, which is far shorter than its own
+        return int(workspace._db.execute("SELECT count(*) FROM decisions WHERE task = ?", (task,)).fetchone()[0])
     query = "SELECT count(*) FROM items WHERE task = ? AND purpose = ? AND NOT retired"
     return int(workspace._db.execute(query, (task, purpose)).fetchone()[0])
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from corpus_builder.records import MANAGER
+from corpus_builder.workspace.database import tuples
 from corpus_builder.workspace.folder import Workspace
 from corpus_builder.workspace.items import dump
 
@@ -39,43 +40,73 @@ def voids(workspace: Workspace) -> dict[int, Void]:
     return {number: Void(Scope(*scope), reason, bool(standing)) for number, reason, standing, *scope in rows}
 
 
+def _in_scope(workspace: Workspace, scope: Scope, condition: str, **values: str) -> list[int]:
+    packets = f"SELECT task, annotator, batch FROM assignment_totals WHERE {_IN_SCOPE}"
+    query = f"SELECT assignment FROM assignments AS a WHERE (task, annotator, batch) IN ({packets}) AND {condition}"
+    return [number for (number,) in tuples(workspace._db, query, scope._asdict() | values)]
+
+
+def would_void(workspace: Workspace, scope: Scope) -> list[int]:
+    """The assignments in a scope that are not void yet."""
+    return _in_scope(workspace, scope, "void IS NULL")
+
+
+def would_lift(workspace: Workspace, scope: Scope) -> list[int]:
+    """The assignments that `lift_void` would leave without a void."""
+    other = """SELECT 1 FROM voided AS v
+               WHERE v.assignment_id = a.assignment_id AND +void_id NOT IN (SELECT value FROM json_each(:lifted))"""
+    lifted = dump(list(_to_lift(workspace, scope)))
+    return _in_scope(workspace, scope, f"void IS NOT NULL AND NOT EXISTS ({other})", lifted=lifted)
+
+
+def record_void(workspace: Workspace, scope: Scope, reason: str) -> int | None:
+    """Store a void that covers no assignment yet, and return its id."""
+    return workspace._db.execute("INSERT INTO voids VALUES (NULL, ?, ?, ?, ?, 1, 1)", (*scope, reason)).lastrowid
+
+
 def add_void(workspace: Workspace, scope: Scope, reason: str) -> int:
     """Void the assignments that are in the scope now. Returns how many of them were not void before."""
-    db, values = workspace._db, {**scope._asdict(), "reason": reason}
-    made = db.execute("INSERT INTO voids VALUES (NULL, :task, :batch, :annotator, :reason, 1, 1)", values)
-    cover = f"INSERT INTO voided SELECT assignment_id, :id FROM assignments WHERE {_IN_SCOPE}"
-    db.execute(cover, {**values, "id": made.lastrowid})
+    db, values = workspace._db, {**scope._asdict(), "reason": reason, "id": record_void(workspace, scope, reason)}
+    db.execute(f"INSERT INTO voided SELECT assignment_id, :id FROM assignments WHERE {_IN_SCOPE}", values)
     return db.execute(f"UPDATE assignments SET void = :reason WHERE void IS NULL AND {_IN_SCOPE}", values).rowcount
 
 
 def void_for_good(workspace: Workspace, task: str, assignment_ids: Sequence[str], reason: str) -> None:
     """Void single assignments of a task. No scope names them, so no undoing reaches them."""
     db, listed = workspace._db, dump(assignment_ids)
-    made = db.execute("INSERT INTO voids VALUES (NULL, ?, NULL, NULL, ?, 1, 1)", (task, reason))
-    db.execute("INSERT INTO voided SELECT value, ? FROM json_each(?)", (made.lastrowid, listed))
+    made = record_void(workspace, Scope(task, None, None), reason)
+    db.execute("INSERT INTO voided SELECT value, ? FROM json_each(?)", (made, listed))
     query = "UPDATE assignments SET void = ? WHERE void IS NULL AND assignment_id IN (SELECT value FROM json_each(?))"
     db.execute(query, (reason, listed))
 
 
-def lift_void(workspace: Workspace, scope: Scope) -> int:
-    """Undo the voids that were made with this very scope. Returns how many assignments count again.
+def _to_lift(workspace: Workspace, scope: Scope) -> dict[int, Void]:
+    """The voids that were made with this very scope. If none ever was, those that lie within it or around it."""
+    known = {number: void for number, void in voids(workspace).items() if void.can_be_undone}
+    return {number: void for number, void in known.items() if void.scope == scope} or {
+        number: void for number, void in known.items() if scope.covers(void.scope) or void.scope.covers(scope)
+    }
 
-    If none ever was, the scope is lifted from the voids that lie within it or around it.
+
+def end_voids(workspace: Workspace, scope: Scope) -> None:
+    """Note which voids no longer stand, once this scope is lifted. Their assignments stay as they are."""
+    ended = [(number,) for number, void in _to_lift(workspace, scope).items() if scope.covers(void.scope)]
+    workspace._db.executemany("UPDATE voids SET standing = 0 WHERE void_id = ?", ended)
+
+
+def lift_void(workspace: Workspace, scope: Scope) -> int:
+    """Undo the voids of this scope. Returns how many assignments count again.
+
     Work that others have redone meanwhile stays excluded, and so stays disclosed.
     """
     db, values = workspace._db, scope._asdict()
-    known = {number: void for number, void in voids(workspace).items() if void.can_be_undone}
-    chosen = [number for number, void in known.items() if void.scope == scope] or [
-        number for number, void in known.items() if scope.covers(void.scope) or void.scope.covers(scope)
-    ]
-    for number in chosen:
+    for number in _to_lift(workspace, scope):
         db.execute(
             f"""DELETE FROM voided WHERE void_id = :id
                 AND assignment_id IN (SELECT assignment_id FROM assignments WHERE {_IN_SCOPE})""",
             {**values, "id": number},
         )
-        if scope.covers(known[number].scope):
-            db.execute("UPDATE voids SET standing = 0 WHERE void_id = ?", (number,))
+    end_voids(workspace, scope)
     oldest = """(SELECT reason FROM voided AS v JOIN voids USING (void_id)
                  WHERE v.assignment_id = assignments.assignment_id ORDER BY void_id)"""
     changed = db.execute(

@@ -9,13 +9,16 @@ requests. `--keep` holds the generated campaign for later runs.
 import argparse
 import random
 import resource
+import shutil
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from corpus_builder.campaign.assigning import assign
+from corpus_builder.campaign.interventions import void
 from corpus_builder.campaign.packets import packet_tasks, packets
+from corpus_builder.campaign.reconciling import catch_up
 from corpus_builder.studio.access import changing_access
 from corpus_builder.studio.server import app
 from corpus_builder.studio.server.state import Server
@@ -24,6 +27,7 @@ from corpus_builder.workspace.browsing import ItemFilter, found_at, selected
 from tests.support.campaigns import add_ready_sentences, answered, bring_back, ranked
 
 TASK, TEAM, TARGET = "best-match", [f"ann{number}" for number in range(20)], 0.3
+AFTER_A_VOID = {"refill": {"task": TASK}, "void, undone": {"task": TASK, "person": "ann7", "undo": 1}}
 
 
 def prepare(root, size):
@@ -77,7 +81,7 @@ def cost(request, *arguments, tries=3, **options):
 def measure(workspace, size):
     with changing_access(workspace) as access:
         access.add("ann7")
-    (disputed,) = found_at(workspace, selected(workspace, ItemFilter(TASK, "disputed"), most=1))
+    (disputed,) = found_at(workspace, selected(workspace, ItemFilter(TASK, "disputed", person="ann0"), most=1))
     with Server(workspace, {}, print) as state:
         manager = app.create_app(state).test_client()
         manager.set_cookie("sessionid", access.manager.key("session"))
@@ -87,32 +91,55 @@ def measure(workspace, size):
             while "data-waiting" in manager.get(path, headers={"X-Renewal": "1"}).text:
                 time.sleep(1)
             seconds = cost(manager.get, path)
-            print(f"{name:28} {seconds:6.3f} CPU s{'  over the target' * (seconds >= TARGET)}", flush=True)
+            print(f"{name:28} {seconds:6.3f} CPU s{over(seconds)}", flush=True)
         children = resource.getrusage(resource.RUSAGE_CHILDREN)
         print(f"The other processes took {children.ru_utime + children.ru_stime:.0f} CPU s in all.")
         print("Saying what an action would change, and the longest that another writer waited meanwhile:")
-        item = {"task": TASK, "item": disputed.item_id}
-        for name, form in {
-            "pause": {"task": TASK},
-            "rule": {**item, "answer:best": "none"},
-            "withdraw": item,
-            "void": {"task": TASK, "person": "ann7"},
-            "adjudicate": {"task": TASK, "person": "expert"},
-        }.items():
-            beside_a_writer(state, name, manager.get, f"/manager/actions/{name}", query_string=form)
+        ask(state, manager, actions(size, disputed.item_id))
+        print("After a void, whose seats are vacant:")
+        void(workspace, task=TASK, annotator="ann7", reason="careless")
+        ask(state, manager, actions(size, disputed.item_id) | AFTER_A_VOID)
+        print("Once those seats are filled:")
+        assign(workspace, TASK, refill=True)
+        ask(state, manager, {"hand-over": {"person": "ann8"}})
+
+
+def actions(size, disputed):
+    item, voter = {"task": TASK, "item": disputed}, {"task": TASK, "person": "ann8"}
+    return {
+        "pause": {"task": TASK},
+        "admit": {"task": TASK, "person": "expert"},
+        "rule": {**item, "answer:best": "none"},
+        "check": {**item, "answer:best": "none"},
+        "withdraw": item,
+        "void": voter,
+        "more": {"task": TASK, "number": size},
+        "adjudicate": {"task": TASK, "person": "expert"},
+        "adjudicate, by a voter": voter,
+        "audit": {"task": TASK, "person": "expert", "number": 1000},
+    }
+
+
+def ask(state, manager, forms):
+    for name, form in forms.items():
+        beside_a_writer(state, name, manager.get, f"/manager/actions/{name.partition(',')[0]}", query_string=form)
 
 
 def beside_a_writer(state, name, request, *arguments, **options):
     waits = []
     with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(cost, request, *arguments, tries=1, **options)
+        running = pool.submit(cost, request, *arguments, **options)
         with Workspace(state.root) as opened:
             while not waits or not running.done():
                 start = time.monotonic()
                 with opened.transaction():
                     waits.append(time.monotonic() - start)
                 time.sleep(0.02)
-    print(f"{name:28} {running.result():6.3f} CPU s, waited {max(waits):.3f} s")
+    print(f"{name:28} {running.result():6.3f} CPU s, waited {max(waits):.3f} s{over(running.result())}", flush=True)
+
+
+def over(seconds):
+    return "  over the target" * (seconds >= TARGET)
 
 
 def main():
@@ -124,7 +151,9 @@ def main():
         root = (options.keep or Path(folder)) / str(options.items)
         if not root.exists():
             prepare(root, options.items)
-        with Workspace(root) as workspace:
+        copy = shutil.copytree(root, Path(folder, "measured"), ignore=shutil.ignore_patterns("imports"))
+        with Workspace(copy) as workspace:
+            catch_up(workspace)
             measure(workspace, options.items)
 
 

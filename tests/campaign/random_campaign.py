@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import random
 from collections import Counter
 from datetime import UTC, datetime
@@ -16,10 +17,12 @@ from annotation.agreement import consensus_files
 from annotation.protocols.roles import overlap_of
 from tests.campaign.model import MANAGER, Assignment, Model, commonest, mean, members_of_most, unanimous
 from tests.support.campaigns import add_ready_sentences, answered, judge, picture, ranked
+from tests.support.forecasts import check_forecast, large_actions
 from tests.support.workspaces import files_holding
 
 PEOPLE = [f"ann{number}" for number in range(1, 10)]
 ITEMS = 9
+FORECASTS_A_STEP = int(os.environ.get("CORPUS_BUILDER_TEST_FORECASTS", "1"))  # of 11
 IDS = [f"item{number}" for number in range(ITEMS)]
 SPLITS = ("train", "dev", "test")
 CLASSES = {
@@ -152,6 +155,7 @@ class Campaign:
     def __init__(self, workspace, folder, task, settings, seed):
         self.workspace, self.folder, self.task, self.traits = workspace, folder, task, TASKS[task]
         self.rng = random.Random(f"{task} {settings} {seed}")
+        self.forecasts_rng = random.Random(f"forecasts {task} {settings} {seed}")
         self.described = prepare(workspace, folder, task)
         self.model = Model(self.traits.questions, self.traits.rule, 2, self.traits.derived)
         self.model.saving, self.model.classes = settings.get("votes", "all"), TOPICS
@@ -498,10 +502,17 @@ class Campaign:
             assert checked.pop(annotator) == (len(marks), pytest.approx(np.mean(marks)))
         assert not any(checks for checks, _ in checked.values())
 
+    def check_a_forecast(self):
+        rng = self.forecasts_rng
+        person = rng.choice(sorted({*self.people[:1], *(each.annotator for each in self.model.handed_out().values())}))
+        for action in rng.sample(large_actions(self.workspace, self.task, person), FORECASTS_A_STEP):
+            check_forecast(self.workspace, *action)
+
     def do(self, step, **options):
         outcome = getattr(self, step)(**options)
         print(step, outcome)  # shown when the test fails
         self.check()
+        self.check_a_forecast()
         return outcome
 
 

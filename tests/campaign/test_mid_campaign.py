@@ -29,13 +29,12 @@ ACTIONS = {
 }
 
 
-@pytest.mark.parametrize("brief", [False, True], ids=["on a copy", "in place"])
 @pytest.mark.parametrize("action", ACTIONS.values(), ids=ACTIONS)
-def test_a_rehearsal_changes_nothing_and_says_what_the_action_then_does(workspace, action, brief):
+def test_a_rehearsal_changes_nothing_and_says_what_the_action_then_does(workspace, action):
     pilot(workspace)
     cb.assign(workspace, more=1)
     before = list(workspace._db.iterdump())
-    rehearsed = cb.rehearse(workspace, action, brief=brief)
+    rehearsed = cb.rehearse(workspace, action)
     assert rehearsed.changes and list(workspace._db.iterdump()) == before
     assert carry_out(workspace, action) == rehearsed
     now = state(workspace)

@@ -124,22 +124,22 @@ def test_an_action_waits_for_its_confirmation_and_is_taken_once(site, workspace)
 def written(workspace, monkeypatch):
     """A pilot, and the writes that another connection has made, without waiting, whenever an action took figures."""
     topics.pilot(workspace)
-    figures, written = effects._figures, []
+    figures, written = effects.figures, []
 
     def write_meanwhile(opened):
         with closing(sqlite3.connect(workspace.root / "corpus.sqlite", timeout=0)) as other:
             written.append(other.execute("BEGIN IMMEDIATE"))
         return figures(opened)
 
-    monkeypatch.setattr(effects, "_figures", write_meanwhile)
+    monkeypatch.setattr(effects, "figures", write_meanwhile)
     return written
 
 
 @pytest.mark.parametrize(
     ("action", "fields"), [("adjudicate", {"person": "boss"}), ("void", {"person": "ann2"}), ("more", {"number": 2})]
 )
-def test_answers_can_be_saved_while_a_long_action_is_tried_and_taken(site, written, action, fields):
-    assert act(site, action, **TASK, **fields).select(".changes") and len(written) == 4
+def test_answers_can_be_saved_while_a_long_action_is_taken(site, written, action, fields):
+    assert act(site, action, **TASK, **fields).select(".changes") and len(written) == 2
 
 
 @pytest.mark.parametrize("command", ["void --annotator ann2 --reason careless", "hand-over ann2"])

@@ -19,7 +19,7 @@ from corpus_builder.campaign.effects import Change, Effect, carry_out, rehearse
 from corpus_builder.campaign.raters import spell_names
 from corpus_builder.studio.accounts import links
 from corpus_builder.studio.routing import send
-from corpus_builder.studio.server.actions import ACTIONS, SHOWN_BY_FIGURES, SWEEPING, Action, Asked
+from corpus_builder.studio.server.actions import ACTIONS, SHOWN_BY_FIGURES, Action, Asked
 from corpus_builder.studio.server.manager_pages import manager_page, refuse
 from corpus_builder.studio.server.showing import Said, said_about
 from corpus_builder.studio.server.state import server
@@ -61,9 +61,14 @@ def question(name: str) -> str:
     with Workspace(server().root) as opened:
         asked = Asked(opened, request.args, rehearsed=True)
         action = (ACTIONS.get(name) or abort(404))(asked)
-        outcome = _outcome(name, action, asked, rehearse(opened, action.call, brief=name not in SWEEPING))
+        if action.forecast:
+            forecast = action.forecast(opened)
+            outcome = ActionReport(name, action.title, forecast.changes, [], _for_page(forecast.notes), [])
+            idle = forecast.is_idle
+        else:
+            outcome = _outcome(name, action, asked, rehearse(opened, action.call))
+            idle = name in SHOWN_BY_FIGURES and not (outcome.changes or outcome.disclosures)
     fields = [*request.args.items(multi=True), *action.fixed.items(), ("token", secrets.token_hex(8))]
-    idle = name in SHOWN_BY_FIGURES and not (outcome.changes or outcome.disclosures)
     return manager_page("confirm.html", action=action, outcome=outcome, fields=fields, undoing=asked.undo, idle=idle)
 
 
@@ -92,7 +97,7 @@ def _take(name: str) -> ActionReport:
     with Workspace(server().root) as opened:
         asked = Asked(opened, request.form, rehearsed=False)
         action = (ACTIONS.get(name) or abort(404))(asked)
-        effect = carry_out(opened, action.call, in_steps=name in SWEEPING)
+        effect = carry_out(opened, action.call, in_steps=bool(action.forecast))
         outcome = _outcome(name, action, asked, effect)
         if action.can_be_undone:
             outcome.undo = {key: request.form[key] for key in _SCOPE if key in request.form}
@@ -109,9 +114,13 @@ def _take(name: str) -> ActionReport:
 
 def _outcome(name: str, action: Action, asked: Asked, effect: Effect[Any]) -> ActionReport:
     result = effect.result
-    notes = [note.replace(" with --annotators", "") for note in result.notes] if isinstance(result, Handout) else []
+    notes = _for_page(result.notes) if isinstance(result, Handout) else []
     answers = said_about(asked.workspace, asked.task or "", asked.item, result) if isinstance(result, dict) else []
     return ActionReport(name, action.title, effect.changes, effect.disclosures, notes, answers)
+
+
+def _for_page(notes: list[str]) -> list[str]:
+    return [note.replace(" with --annotators", "") for note in notes]
 
 
 def _deliver(opened: Workspace, task: str, outcome: ActionReport) -> None:

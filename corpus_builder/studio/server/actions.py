@@ -12,6 +12,7 @@ from annotation.kinds.several import MEMBERS_APART
 from annotation.protocols.roles import Role
 from corpus_builder.campaign import interventions, rulings
 from corpus_builder.campaign.assigning import assign
+from corpus_builder.campaign.forecasts import Forecast, forecast_hand_over, forecast_handout, forecast_void
 from corpus_builder.campaign.tasks import load_protocol
 from corpus_builder.workspace import Workspace
 from corpus_builder.workspace.items import count_items
@@ -25,6 +26,7 @@ class Action:
     title: str
     meaning: str
     call: Callable[[Workspace], Any]
+    forecast: Callable[[Workspace], Forecast] | None = None  # of one that is too large to rehearse, and goes in steps
     can_be_undone: bool = False
     asks: str = ""  # the label of a text that is typed on confirming
     needs_text: bool = False
@@ -55,27 +57,37 @@ class Asked:
         return {key.removeprefix(_ANSWER): cell for key, cell in cells.items() if cell}
 
 
+def _handing_out(asked: Asked, **what: Any) -> tuple[Callable[[Workspace], Any], Callable[[Workspace], Forecast]]:
+    """An action's call and its forecast."""
+    return partial(assign, task=asked.task, **what), partial(forecast_handout, task=asked.task, **what)
+
+
 def _void(asked: Asked) -> Action:
     batch = asked.number("batch") if asked.has("batch") else None
-    scope: dict[str, Any] = {"task": asked.task, "batch": batch, "annotator": asked.person}
-    call = partial(interventions.void, reason=asked.text, undo=asked.undo, **scope)
+    scope: dict[str, Any] = {"task": asked.task, "batch": batch, "annotator": asked.person, "undo": asked.undo}
+    call = partial(interventions.void, reason=asked.text, **scope)
+    forecast = partial(forecast_void, reason=asked.text, **scope)
     if asked.undo:
         meaning = "Their answers count again, except where others have redone the work, and they can be given more."
-        return Action(f"Undo the void of {asked.person}", meaning, call)
+        return Action(f"Undo the void of {asked.person}", meaning, call, forecast)
     title = f"Void {asked.person}'s work in {asked.task}" if asked.task else f"Remove {asked.person} from all tasks"
     meaning = (
         "Their answers stop counting, their seats fall vacant, and they get no more work. Nothing is deleted. "
         "The report and the card give agreement with and without these answers."
     )
-    return Action(title, meaning, call, can_be_undone=True, asks="Your reason, for the history", needs_text=True)
+    return Action(
+        title, meaning, call, forecast, can_be_undone=True, asks="Your reason, for the history", needs_text=True
+    )
 
 
 def _hand_over(asked: Asked) -> Action:
     call = partial(interventions.hand_over, annotator=asked.person, undo=asked.undo)
+    forecast = partial(forecast_hand_over, annotator=asked.person, undo=asked.undo)
     if asked.undo:
-        return Action(f"Let {asked.person} come back", "They can be given work again, vacant seats included.", call)
+        meaning = "They can be given work again, vacant seats included."
+        return Action(f"Let {asked.person} come back", meaning, call, forecast)
     meaning = "Their open work in all tasks falls vacant, and they get no more. What they have answered still counts."
-    return Action(f"Hand over the work of {asked.person}", meaning, call, can_be_undone=True)
+    return Action(f"Hand over the work of {asked.person}", meaning, call, forecast, can_be_undone=True)
 
 
 def _admit(asked: Asked) -> Action:
@@ -93,29 +105,29 @@ def _pause(asked: Asked) -> Action:
 
 
 def _refill(asked: Asked) -> Action:
-    call = partial(assign, task=asked.task, refill=True)
+    calls = _handing_out(asked, refill=True)
     meaning = "They go to those of the team who have not met the items. No new item is taken up."
-    return Action(f"Fill the vacant seats of {asked.task}", meaning, call)
+    return Action(f"Fill the vacant seats of {asked.task}", meaning, *calls)
 
 
 def _more(asked: Asked) -> Action:
     more, out = asked.number(), count_items(asked.workspace, asked.task or "", Role.VOTE)
     limit = asked.number("limit") if asked.has("limit") else out + more
     meaning = f"The limit becomes {limit:,} items, and holds until you raise it. Vacant seats are filled too."
-    call = partial(assign, task=asked.task, limit=limit)
-    return Action(f"Hand out {more:,} more of {asked.task}", meaning, call, fixed={"limit": limit})
+    calls = _handing_out(asked, limit=limit)
+    return Action(f"Hand out {more:,} more of {asked.task}", meaning, *calls, fixed={"limit": limit})
 
 
 def _adjudicate(asked: Asked) -> Action:
-    call = partial(assign, task=asked.task, annotators=[asked.person], role=Role.ADJUDICATION)
+    calls = _handing_out(asked, annotators=[asked.person], role=Role.ADJUDICATION)
     meaning = "They get each disputed item that they have not met. Their answer settles what the votes leave open."
-    return Action(f"Send the disputes of {asked.task} to {asked.person}", meaning, call, invites=True)
+    return Action(f"Send the disputes of {asked.task} to {asked.person}", meaning, *calls, invites=True)
 
 
 def _audit(asked: Asked) -> Action:
-    call = partial(assign, task=asked.task, annotators=[asked.person], role=Role.AUDIT, limit=asked.number())
+    calls = _handing_out(asked, annotators=[asked.person], role=Role.AUDIT, limit=asked.number())
     meaning = f"The audit grows to {asked.number():,} random labels in all. It gives their error rate."
-    return Action(f"Have {asked.person} audit {asked.task}", meaning, call, invites=True)
+    return Action(f"Have {asked.person} audit {asked.task}", meaning, *calls, invites=True)
 
 
 def _on_item(call: Callable[..., Any], asked: Asked) -> Callable[[Workspace], Any]:
@@ -189,7 +201,5 @@ ACTIONS: dict[str, Callable[[Asked], Action]] = {
     "send-back": _send_back,
     "accept": _accept,
 }
-# These can reach much of a campaign, and so are taken in steps. Any that makes a batch must be, to wait for an export.
-SWEEPING = {"void", "hand-over", "refill", "more", "adjudicate", "audit"}
 # Whatever these do moves a figure or is disclosed. Another may matter without that, as a changed ruling does.
-SHOWN_BY_FIGURES = {"pause", "refill", "more", "adjudicate", "audit", "send-back"}
+SHOWN_BY_FIGURES = {"pause", "send-back"}
