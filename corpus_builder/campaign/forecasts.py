@@ -73,8 +73,9 @@ def forecast_void(
         if scope.annotator:
             withdrawals.follow_voids(workspace, scope.annotator)
 
-    changing = voids.would_lift(workspace, scope) if undo else voids.would_void(workspace, scope)
-    return _forecast_of_work(workspace, changing, record, voided=-1 if undo else 1)
+    with workspace.bulk():
+        changing = voids.would_lift(workspace, scope) if undo else voids.would_void(workspace, scope)
+        return _forecast_of_work(workspace, changing, record, voided=-1 if undo else 1)
 
 
 def forecast_hand_over(workspace: Workspace, annotator: str, *, undo: bool = False) -> Forecast:
@@ -95,7 +96,7 @@ def _forecast_of_work(
     with workspace.rehearsal():
         record()
         standing = standing_figures(workspace)
-    with workspace.snapshot(), workspace.bulk():
+    with workspace.snapshot():
         before = figures(workspace)
         work, reached = reached_work(workspace, changing), reached_items(workspace, changing)
     after: Figures = before | standing

@@ -199,8 +199,10 @@ def take_back(workspace: Workspace, person: Participant) -> None:
 
 def vacant_seats(workspace: Workspace, task: str, most_items: int = -1) -> int:
     """The votes that wait to be handed out, on no more than so many items. The decisions must be reconciled."""
-    query = f"""SELECT total(seats) FROM (SELECT wanted - {HELD_SEATS} AS seats
-                FROM decisions AS d CROSS JOIN items AS i USING (position) WHERE d.task = ? AND vacant LIMIT ?)"""
+    wanted = """iif(EXISTS (SELECT 1 FROM items WHERE task = ?1 AND rule IS NOT NULL),  -- else no item's row is read
+        (SELECT wanted FROM items WHERE position = i.position), (SELECT raters FROM tasks WHERE task = ?1))"""
+    query = f"""SELECT total({wanted} - {HELD_SEATS})
+                FROM (SELECT position, 'vote' AS purpose FROM decisions WHERE task = ?1 AND vacant LIMIT ?2) AS i"""
     return int(workspace._db.execute(query, (task, most_items)).fetchone()[0])
 
 
