@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 
-from annotation.agreement import Report, model, render_html
+from annotation.agreement import Report, model
 from annotation.agreement.outcomes import Campaign, Decided, SamePicture, open_labels
 from annotation.agreement.own_figures import kinds_figures, own_figures
 from annotation.agreement.reading.answers import Answers
@@ -36,7 +36,6 @@ from corpus_builder.campaign.studies import recruitment_notices
 from corpus_builder.campaign.tasks import chosen_tasks, load_protocol, rater_change
 from corpus_builder.campaign.votes import CORPUS_ROLES, vote_pages
 from corpus_builder.campaign.voting import describe
-from corpus_builder.pictures.display import display_copy
 from corpus_builder.progress import SILENT, Progress
 from corpus_builder.records import DecisionStatus
 from corpus_builder.workspace import Workspace
@@ -97,10 +96,14 @@ def agreement_report(
 
 def agreement_html(workspace: Workspace, report: Report, *, pictures: bool = True, source: str = "") -> str:
     """The report as one page, with the pictures of disputed items, except those that were withdrawn."""
+    from annotation.agreement import render_html
+
     return render_html(report, report_pictures(workspace) if pictures else None, source=source)
 
 
 def report_pictures(workspace: Workspace) -> Pictures:
+    from corpus_builder.pictures.display import display_copy
+
     withdrawn = withdrawn_images(workspace)
 
     def find(sha256: str) -> Path | None:
@@ -155,7 +158,7 @@ def _decided(workspace: Workspace, task: str, withheld: Collection[str]) -> Deci
         elif status == DecisionStatus.DISPUTED:
             disputed.append(labels or "{}")
     incomplete, withdrawn = others.values()
-    left_open = open_labels(map(orjson.loads, disputed))
+    left_open = open_labels(map(cache(orjson.loads), disputed))
     return Decided(kept, lambda item: orjson.loads(kept[item]), incomplete, left_open, withdrawn, withheld)
 
 

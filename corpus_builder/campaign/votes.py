@@ -85,7 +85,8 @@ class _Table:
         for page in chunked(_first_of_each_person(rows) if with_voided else rows, _PAGE_ROWS):
             stored = CountedRows(*zip(*page, strict=True))
             answers = list(map(orjson.loads, stored.answers))
-            contents = {text: orjson.loads(text) for text in dict.fromkeys(stored.content)}
+            of_items = dict(zip(stored.item_id, stored.content, strict=True))
+            contents = {item: orjson.loads(text) for item, text in of_items.items()}
             shared, pages = self._shared_columns(stored, contents), []
             for question in self._protocol.questions:
                 columns = shared | self._own_columns(question, stored, contents)
@@ -127,7 +128,7 @@ class _Table:
     def _shared_columns(self, stored: CountedRows, contents: Mapping[str, Content]) -> dict[str, Sequence[Any]]:
         """Those that are the same for all of a person's answers about an item."""
         fields, voting = self._protocol.texts, self._voting
-        texts = {key: " / ".join([each[name] for name in fields if name in each]) for key, each in contents.items()}
+        texts = {item: " / ".join([each[name] for name in fields if name in each]) for item, each in contents.items()}
         columns: dict[str, Sequence[Any]] = {
             "item": stored.item_id,
             "annotator": stored.annotator,
@@ -135,8 +136,8 @@ class _Table:
             "batch": stored.batch,
             "origin": stored.origin,
             "role": stored.role,
-            "text": [texts[key] for key in stored.content],
-            "image": [contents[key].get("image") for key in stored.content],
+            "text": [texts[item] for item in stored.item_id],
+            "image": [contents[item].get("image") for item in stored.item_id],
             "raters": stored.wanted,
             "guidelines": [self._guidelines[batch] for batch in stored.batch],
         }
@@ -157,25 +158,25 @@ class _Table:
         columns: dict[str, Sequence[Any]] = {}
         if self._by_budget:
             columns["prior"] = [_prior(question, self._predictions.get(item)) for item in stored.item_id]
-        rows = list(zip(stored.shown, stored.content, strict=True))
-        if question.kind.subject(question, view_of(stored.shown[0], contents[stored.content[0]])) is not None:
+        rows, first = list(zip(stored.shown, stored.item_id, strict=True)), contents[stored.item_id[0]]
+        if question.kind.subject(question, view_of(stored.shown[0], first)) is not None:
             subjects = {row: question.kind.subject(question, view_of(row[0], contents[row[1]])) for row in set(rows)}
             columns["subject"] = [dump(subjects[row]) for row in rows]
         if canvas := question.kind.canvas(question):
-            columns["image"] = [contents[key][canvas] for key in stored.content]
-        if self._offer(question, stored.shown[0], contents[stored.content[0]]) is None:
+            columns["image"] = [contents[item][canvas] for item in stored.item_id]
+        if self._offer(question, stored.shown[0], first) is None:
             return columns
-        lists = {key: question.kind.candidates(question, each) for key, each in contents.items()}
+        lists = {item: question.kind.candidates(question, each) for item, each in contents.items()}
         if None in lists.values() or _shows_in_its_own_way(self._protocol):
-            offers = [self._offer(question, shown, contents[key]) or ((), ()) for shown, key in rows]
+            offers = [self._offer(question, shown, contents[item]) or ((), ()) for shown, item in rows]
             columns["options"], columns["order"] = zip(*offers, strict=True)
             return columns
         # The item holds the list, and a view only its order, of which there are few.
-        for shown, key in rows:
+        for shown, item in rows:
             if shown not in self._orders:
-                self._orders[shown] = (self._offer(question, shown, contents[key]) or ((), ()))[1]
-        options = {key: tuple(map(sys.intern, pictures or ())) for key, pictures in lists.items()}
-        columns["options"] = [options[key] for key in stored.content]
+                self._orders[shown] = (self._offer(question, shown, contents[item]) or ((), ()))[1]
+        options = {item: tuple(map(sys.intern, pictures or ())) for item, pictures in lists.items()}
+        columns["options"] = [options[item] for item in stored.item_id]
         columns["order"] = [self._orders[shown] for shown in stored.shown]
         return columns
 

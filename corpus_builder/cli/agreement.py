@@ -1,5 +1,6 @@
 """The `agreement` command."""
 
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -115,13 +116,12 @@ def report(
         )
     if scores:
         _write_scores(result, scores)
-    for path, text in (
-        (html, page),
-        (markdown, agreement.render_markdown(result)),
-        (latex, agreement.render_latex(result)),
-    ):
-        if path:
-            write_text(path, text)
+    if html:
+        write_text(html, page)
+    if markdown:
+        write_text(markdown, agreement.render_markdown(result))
+    if latex:
+        write_text(latex, agreement.render_latex(result))
     say(agreement.render_json(result).rstrip() if as_json else agreement.render_text(result))
     next_step(_after_report(result, html, folder), as_json=as_json)
 
@@ -327,4 +327,5 @@ def replay(
 
 
 def run() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are small, and further threads would only spin
     run_app(app)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import triu
-from scipy.sparse.csgraph import connected_components
 
 from annotation.agreement.model import AnnotatorPair
 from annotation.agreement.stats.arrays import Floats, Ints, chunks, defined, divide, expand, sum_by, tally
@@ -30,6 +29,8 @@ class Overlaps:
 
 def count_teams(ratings: Ratings) -> int:
     """Linking each annotator to one other of the item is enough to tell who is connected to whom."""
+    from scipy.sparse.csgraph import connected_components  # slow to import
+
     anchor, size = np.zeros(len(ratings.items), int), len(ratings.annotators)
     anchor[ratings.item] = ratings.annotator
     return int(connected_components(tally(ratings.annotator, anchor[ratings.item], (size, size)), directed=False)[0])
@@ -48,7 +49,8 @@ def find_overlaps(ratings: Ratings) -> Overlaps:
     else:
         chosen = np.sort(keys[np.lexsort((keys, -shared.data))[:MAX_PAIRS]])
     partners = np.bincount(np.r_[shared.row, shared.col], minlength=size)
-    return Overlaps(chosen, len(keys) <= MAX_PAIRS and size <= MAX_ANNOTATORS, partners, count_teams(ratings))
+    teams = 1 if size - 1 in partners else count_teams(ratings)
+    return Overlaps(chosen, len(keys) <= MAX_PAIRS and size <= MAX_ANNOTATORS, partners, teams)
 
 
 def _meetings(ratings: Ratings, keys: Ints) -> Iterator[tuple[Ints, Ints, Ints]]:

@@ -1,0 +1,16 @@
+from .consensus import Consensus as Consensus
+from .consensus import Decision as Decision
+from .consensus import consensus_files as consensus_files
+from .consensus import consensus_votes as consensus_votes
+from .model import Report as Report
+from .pilots import replay_files as replay_files
+from .render.page import render_html as render_html
+from .render.paper import render_latex as render_latex
+from .render.paper import render_markdown as render_markdown
+from .render.text import render_json as render_json
+from .render.text import render_text as render_text
+from .report import report_files as report_files
+from .report import report_votes as report_votes
+from .systems.files import compare_systems as compare_systems
+from .systems.model import Comparison as Comparison
+from .votes import Vote as Vote
