@@ -107,27 +107,33 @@ def read_similar_records(path: Path, needed: type = dict) -> Iterator[tuple[int,
     count = 0
     if opening := _OPENING.match(_start(path, None)):
         with open_text(path) as text, suppress(msgspec.DecodeError, RecursionError):  # the other reader names the place
-            for block in _blocks(_Utf8Reader(text, path), opening[1].encode(), needed):
+            for block in _blocks(text, opening[1], needed):
                 yield from enumerate(block, count + 1)
                 count += len(block)
             return
     yield from islice(read_json_records(path), count, None)
 
 
-def _blocks(reader: _Utf8Reader, first_key: bytes, needed: Any) -> Iterator[list[Any]]:
+def _blocks(file: TextIO, first_key: str, needed: Any) -> Iterator[list[Any]]:
     """A list's members, many at a time. A cut lies between two of them exactly if the text before it parses."""
-    decode = msgspec.json.Decoder(list[needed]).decode
-    between, text = re.compile(rb",\s*(?=\{\s*%s)" % re.escape(first_key)), reader.read(_BLOCK)
-    while more := reader.read(_BLOCK):
-        cuts = list(between.finditer(text, max(len(text) - _CHUNK // 4, 0))) or list(between.finditer(text))
+    decoder = msgspec.json.Decoder(list[needed])
+
+    def decode(members: str) -> list[Any]:
+        try:
+            return decoder.decode(members)
+        except msgspec.DecodeError:  # searching every block for half a surrogate pair would take a third as long again
+            return decoder.decode(_mend_surrogates(members))
+
+    between, text = re.compile(rf",\s*(?=\{{\s*{re.escape(first_key)})"), file.read(_BLOCK)
+    while more := file.read(_BLOCK):
+        cuts = list(between.finditer(text, max(len(text) - _CHUNK // 8, 0))) or list(between.finditer(text))
         for cut in reversed(cuts[-_MOST_CUTS:]):
             with suppress(msgspec.DecodeError):
-                block = decode(text[: cut.start()] + b"]")
-                text = b"[" + text[cut.end() :] + more
+                block = decode(text[: cut.start()] + "]")
+                text = "[" + text[cut.end() :] + more
                 break
         else:
             raise msgspec.DecodeError("no member ends here")
-        reader.pending = 0
         yield block
     yield decode(text)
 

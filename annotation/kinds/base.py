@@ -332,6 +332,10 @@ class Kind:
         """The variables of its control. `tags` holds each picture's HTML."""
         return {}
 
+    def is_verbatim(self, question: Question) -> bool:
+        """Whether `images` and `task_data` only copy the item's fields, and never look at what they say."""
+        return type(self).task_data is Kind.task_data and type(self).images is Kind.images
+
     def write_offline(self, question: Question, tasks: Iterable[tuple[str, View]]) -> str:
         raise NotImplementedError
 

@@ -210,6 +210,9 @@ class PickFromList(Pick):
             return {"options": options, "flags": flagging.flag_options(shown, place.say)}
         return {"options": options}
 
+    def is_verbatim(self, question: Question) -> bool:
+        return True
+
     def parse(self, question: Question, values: Values, view: View, place: Place) -> Any:
         answer = one_of(values, question.name, [*self._shown(question, view), *question.choices])
         if answer in values.get("flag", ()) and NONE in question.choices:

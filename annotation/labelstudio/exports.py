@@ -1,10 +1,10 @@
 """Reading Label Studio's exports as a stream of tasks."""
 
 import json
+import math
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum, auto
 from pathlib import Path
@@ -75,8 +75,7 @@ class Submission(Struct, array_like=True):
         return self == other or (bool(self.id) and self.age == other.age and self.updated != other.updated)
 
 
-@dataclass
-class ExportedTask:
+class ExportedTask(Struct):
     id: str
     data: dict[str, Any]
     submissions: list[Submission]  # oldest first
@@ -168,14 +167,12 @@ def _seconds(value: Any) -> float | None:
         seconds = float(value.replace(",", ".") if isinstance(value, str) else value)
     except (TypeError, ValueError, OverflowError):
         return None
-    return seconds if 0 <= seconds < float("inf") else None
+    return seconds if 0 <= seconds < math.inf else None
 
 
 def _review(raw: dict[str, Any]) -> ReviewVerdict:
     """A review makes the reviewer the last editor, whether or not the answer changed."""
     action, reviews = raw.get("last_action"), raw.get("reviews")
-    if not action and not reviews:
-        return ReviewVerdict.NONE
     reviews = [review for review in reviews if isinstance(review, dict)] if isinstance(reviews, list) else ()
     if action:
         outcome = _ACTIONS.get(str(action), ReviewVerdict.NONE)
@@ -201,8 +198,9 @@ def read_submission(raw: dict[str, Any]) -> Submission:
         seconds=_seconds(raw.get("lead_time")),
         created=_time(raw.get("created_at")),
         updated=_time(raw.get("updated_at") or raw.get("created_at")),
-        review=_review(raw),
     )
+    if raw.get("last_action") or raw.get("reviews"):
+        submission.review = _review(raw)
     # The server stores any JSON as a result. A malformed one is an empty answer, not a broken file.
     results = raw.get("result")
     if not isinstance(results, list):

@@ -151,11 +151,18 @@ class Protocol:
 
     def unfit(self, content: Content) -> str | None:
         """Why an item can never be handed out, such as a pick with one option. None if it can."""
-        return next(filter(None, (question.kind.unfit(question, content) for question in self.questions)), None)
+        for question in self.questions:
+            if reason := question.kind.unfit(question, content):
+                return reason
+        return None
+
+    @cached_property
+    def _viewed(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.columns, *self.picture_columns)))
 
     def view(self, content: Content, context: Context) -> View | None:
         """What this person will see, or None if the item cannot be shown."""
-        view = {name: content[name] for name in (*self.columns, *self.picture_columns) if name in content}
+        view = {name: content[name] for name in self._viewed if name in content}
         if context.withdrawn and any(picture in context.withdrawn for picture in self.pictures_of(view)):
             return None
         for question in (*self.questions, *self.drawn.values()):
@@ -177,6 +184,14 @@ class Protocol:
     def task_data(self, view: View, image_url: Callable[[str], str]) -> dict[str, Any]:
         """The variables of the config. They name no column that is picked among."""
         return self._page.task_data(view, self.images(view), image_url)
+
+    @property
+    def verbatim_fields(self) -> tuple[str, ...]:
+        """The item's fields in a view, if `task_data` only copies them and never looks at what they say. Else none."""
+        methods = type(self).view, type(self).images, type(self).task_data
+        is_ours = all(method.__module__.startswith(f"{__package__}.") for method in methods)
+        copies = is_ours and not self.drawn and all(one.kind.is_verbatim(one) for one in self.questions)
+        return self._viewed if copies else ()
 
     def draw(self, question: Question, answer: Any, view: View, image_url: Callable[[str], str]) -> str:
         """One answer as HTML that needs no style sheet: on its text or its picture if it marks one, else in words."""
@@ -244,14 +259,23 @@ class Protocol:
 
     def checkable(self, answers: Answers) -> Answers:
         """The answers that can be right or wrong, as free text cannot."""
-        typed = {question.name for question in self.questions if question.kind.typed}
-        return {name: answer for name, answer in answers.items() if name not in typed}
+        return {name: answer for name, answer in answers.items() if name not in self._typed}
+
+    @cached_property
+    def _typed(self) -> set[str]:
+        return {question.name for question in self.questions if question.kind.typed}
 
     def gives_sample(self, labels: Answers) -> bool:
         """Whether an item with these agreed labels belongs in the corpus."""
         if self.keep and not all(is_one_of(labels[name], one) for name, one in self.keep.items() if name in labels):
             return False
         return all(question.kind.gives_sample(question, labels.get(question.name)) for question in self.questions)
+
+    @cached_property
+    def has_problems(self) -> bool:
+        """Whether `problems` can find any."""
+        has_own_rule = type(self).problems is not Protocol.problems
+        return has_own_rule or any(question.kind.has_problems(question) for question in self.questions)
 
     def problems(self, votes: Sequence[Answers]) -> list[list[str]]:
         """For each vote, what its author should look at again."""

@@ -70,7 +70,9 @@ def confirms(question: Question, answer: Any, label: Any, options: Sequence[str]
 def agreed_answers(protocol: Protocol, votes: Sequence[Answers]) -> Answers | None:
     """The answers that everybody gave, if they did. Those without a scale need only be alike, as boxes can be."""
     known = protocol.checkable(votes[0])
-    for question in (question for question in protocol.questions if question.name in known):
+    for question in protocol.questions:
+        if question.name not in known:
+            continue
         given = [vote.get(question.name) for vote in votes]
         if given.count(given[0]) < len(given):
             if question.kind.scale(question) or (settled := question.settle(given)).standing is not Standing.UNANIMOUS:

@@ -112,10 +112,8 @@ class Decider:
         return decision
 
     def _settle(self, decision: DecidedItem, answers: list[Answers], rulings: list[Ballot] | None) -> None:
-        for ballot, problems in zip(decision.ballots, self.protocol.problems(answers), strict=True):
-            if problems and not ballot.accepted:
-                ballot.problems, decision.status = problems, DecisionStatus.FLAGGED
-        if decision.status is DecisionStatus.FLAGGED:
+        if self.protocol.has_problems and self._flag_problems(decision.ballots, answers):
+            decision.status = DecisionStatus.FLAGGED
             return
         ruling = rulings[0].answers if rulings else None
         decided = decide(self.protocol, answers, decision.wanted, ruling, self.estimates.get(decision.item_id))
@@ -127,6 +125,13 @@ class Decider:
             decision.status = DecisionStatus.KEPT if gives_sample else DecisionStatus.NO_SAMPLE
         elif decided.complete:  # even after a ruling, if its own answers did not lead to the question
             decision.status = DecisionStatus.DISPUTED
+
+    def _flag_problems(self, ballots: list[Ballot], answers: list[Answers]) -> bool:
+        """Give the ballots those of their problems that were not waived. True if any has one."""
+        for ballot, problems in zip(ballots, self.protocol.problems(answers), strict=True):
+            if not ballot.accepted:
+                ballot.problems = problems
+        return any(ballot.problems for ballot in ballots)
 
     def explained(self, decision: DecidedItem) -> dict[str, Settled]:
         """A decision's labels, each with how it came about or why it is open."""

@@ -9,6 +9,8 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+import orjson
+
 from annotation.errors import InputError
 from annotation.files.atomic import atomic_file, atomic_folder, write_text
 from annotation.files.json_records import read_json_records
@@ -19,12 +21,12 @@ from corpus_builder.campaign.packets import (
     Packet,
     open_assignments,
     packet_images,
-    packet_tasks,
     packets,
     waiting_assignments,
     waiting_note,
     whole_batches,
 )
+from corpus_builder.campaign.task_texts import TaskTexts, picture_address
 from corpus_builder.pictures.display import prepare_copies
 from corpus_builder.progress import SILENT, Progress
 from corpus_builder.workspace import Workspace
@@ -133,9 +135,8 @@ class _Writer:
                 write_text(partial / "tasks-2.waiting", "\n".join(sorted(waiting)))
             write_text(partial / "config.xml", packet.config)
             title = f'<meta charset="utf-8"><title>{html.escape(packet.name)}</title>\n'
-            write_text(
-                partial / "instructions.html", title + packet.guidelines.html(_Addresses(self._base).__getitem__)
-            )
+            guidelines = packet.guidelines.html(lambda sha256: picture_address(self._base, sha256))
+            write_text(partial / "instructions.html", title + guidelines)
             if suffix := packet.protocol.offline_suffix:
                 views = ((owed.assignment_id, owed.view) for owed in open_assignments(self._workspace, packet))
                 write_text(partial / f"{packet.name}{suffix}", packet.protocol.write_offline(views))
@@ -159,9 +160,9 @@ class _Writer:
 
     def _write_tasks(self, packet: Packet, path: Path, without: Collection[str] = ()) -> set[str]:
         """Returns the pictures that the tasks show."""
-        addresses = _Addresses(self._base)
-        write_json_list(path, packet_tasks(self._workspace, packet, addresses.__getitem__, without))
-        return set(addresses)
+        texts = TaskTexts(self._workspace, packet, self._base)
+        write_json_list(path, map(orjson.Fragment, texts.all_but(without)))
+        return texts.pictures
 
     def _add_pictures(self, packet: Packet, shown: set[str]) -> set[str]:
         """Put these pictures in the output, and return the ids of the tasks that show a lost one."""
@@ -180,13 +181,3 @@ class _Writer:
 
 class _AllWait(Exception):
     """Abandons a folder that would have no task."""
-
-
-class _Addresses(dict[str, str]):
-    """The address of each picture that was asked for."""
-
-    def __init__(self, base: str) -> None:
-        self._base = base
-
-    def __missing__(self, sha256: str) -> str:
-        return self.setdefault(sha256, f"{self._base}{sha256}.jpg")

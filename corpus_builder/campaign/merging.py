@@ -16,14 +16,24 @@ from annotation.protocols.base import Answers, View
 from annotation.protocols.roles import Origin
 from corpus_builder.campaign.arrivals import Arrival
 from corpus_builder.campaign.reconciling import reconcile
-from corpus_builder.campaign.recording import WHY_UNCOUNTED, Revisions, entered_in, fingerprint, save, submit_flags
+from corpus_builder.campaign.recording import (
+    WHY_UNCOUNTED,
+    Revisions,
+    answer_row,
+    entered_in,
+    fingerprint,
+    save,
+    submit_flags,
+)
 from corpus_builder.campaign.tasks import batch_protocols, started_tasks
+from corpus_builder.records import AssignmentState
 from corpus_builder.workspace import Workspace, assignments, judgements, withdrawals
 from corpus_builder.workspace.judgements import CURRENT, SUPERSEDED, Judgement
 from corpus_builder.workspace.votes import displaced_rulings
 
 UNVERIFIED = "unverified"  # the reason on an answer from JSON_MIN or CSV
 _HIDDEN = (Fault.OVERWRITTEN, Fault.PREDICTION, Fault.SKIPPED)  # JSON_MIN and CSV can show these as sound answers
+_OPEN = AssignmentState.OPEN
 _NOT_HUMAN = (Origin.SIMULATED, Origin.MODEL)
 _OTHERS = (Fault.FOREIGN, Fault.OVERWRITTEN)  # nothing in these is the annotator's word
 _OWN = (Fault.SKIPPED, Fault.PREDICTION, Fault.INVALID)  # what its author can turn an answer into
@@ -88,24 +98,34 @@ class Import:
         self._result.put_aside(SetAside("", "", "", Fault.UNKNOWN.value, f"task {task_id} is not from this workspace"))
 
     def merge(self, page: Mapping[int, Arrival], files: Sequence[Trust]) -> None:
-        """Store what has arrived for these assignments."""
-        workspace, result, changes = self._workspace, self._result, []
+        """Screen and store what has arrived for these assignments.
+
+        Most of it is one sound answer to open work. Only the rest has to be weighed against anything.
+        """
+        workspace, result, first_answers, changes = self._workspace, self._result, [], []
         with workspace.transaction():
             earlier, flagging = judgements.of_assignments(workspace, page), withdrawals.flagging_assignments(workspace)
-            for assignment in assignments.numbered(workspace, page):
-                arrival, protocol = page[assignment.number], self._protocols[assignment.task, assignment.batch]
+            for assignment, view in assignments.with_views(workspace, page):
+                number, protocol = assignment.number, self._protocols[assignment.task, assignment.batch]
                 if not protocol.installed:
                     self._unread.add(assignment.task)
                     continue
+                arrival = page[number]
                 verified, owners = files[arrival.file]
-                revisions = Revisions(assignment, earlier.get(assignment.number, []))
-                revisions.origin = arrival.origin if arrival.origin in _NOT_HUMAN else self._origin
-                revisions.doubt = None if verified else UNVERIFIED
                 own = owners.get(assignment.annotator) or OwnAccount()
+                origin = arrival.origin if arrival.origin in _NOT_HUMAN else self._origin
+                doubt = None if verified else UNVERIFIED
+                screened = [screen(submission, protocol, view, own=own) for submission in arrival.submissions]
                 has_flags = assignment.assignment_id in flagging
-                _TaskMerge(workspace, revisions, protocol, own, result).take(arrival, has_flags=has_flags)
-                changes.append(revisions)
-            result.vacated += save(workspace, changes)
+                is_untouched = assignment.state == _OPEN and number not in earlier and not has_flags
+                if is_untouched and (answers := _lone_answer(arrival, screened, protocol, view)):
+                    first_answers.append(answer_row(assignment, 1, arrival.submissions[0], answers, origin, doubt))
+                    self._answered.setdefault(number, False)
+                else:
+                    changes.append(Revisions(assignment, earlier[number], origin, doubt))
+                    task = _TaskMerge(workspace, changes[-1], protocol, own, result)
+                    task.take(arrival, screened, view, has_flags=has_flags)
+            result.vacated += save(workspace, changes, first_answers)
         for each in changes:
             if each.answered and each.current:
                 self._answered.setdefault(each.assignment.number, each.is_edit)
@@ -141,6 +161,13 @@ class Import:
                 )
 
 
+def _lone_answer(arrival: Arrival, screened: list[Screened], protocol: Protocol, view: View) -> Answers | None:
+    """The answers, if a task has one submission, which is sound and flags nothing, and no prediction."""
+    if len(screened) != 1 or arrival.predictions or protocol.flags(arrival.submissions[0].values, view):
+        return None
+    return screened[0].answers
+
+
 def _made_as(row: Judgement, submission: Submission) -> bool:
     return (row.annotation, row.account) == (submission.id, submission.account)
 
@@ -158,12 +185,10 @@ class _TaskMerge:
         self._workspace, self._revisions, self._protocol = workspace, revisions, protocol
         self._own, self._result, self._verified = own, result, revisions.doubt is None
 
-    def take(self, task: Arrival, *, has_flags: bool) -> None:
+    def take(self, task: Arrival, found: list[Screened], view: View, *, has_flags: bool) -> None:
         """The annotator's first valid answer counts. What was imported earlier yields only to an edit or to proof."""
         revisions, sound = self._revisions, []
-        view = revisions.assignment.view
-        for submission in task.submissions:
-            screened = screen(submission, self._protocol, view, own=self._own)
+        for submission, screened in zip(task.submissions, found, strict=True):
             if screened.fault not in _OTHERS:
                 if revisions.rows:
                     screened = self._known_fault(submission) or screened
@@ -214,9 +239,6 @@ class _TaskMerge:
 
     def _accept(self, submission: Submission, answers: Answers) -> None:
         revisions = self._revisions
-        if not revisions.rows:
-            revisions.add_answer(submission, answers)
-            return
         current, mark = revisions.current, fingerprint(submission, answers)
         older = bool(current and submission.updated and submission.updated < (current.time or ""))
         if revisions.says(answers):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from annotation.protocols import Protocol
+from annotation.protocols.base import View
 from annotation.protocols.roles import Role
 from corpus_builder.campaign.guidelines import Instructions, instructions_for
 from corpus_builder.campaign.tasks import batch_protocols
@@ -83,13 +84,14 @@ def packet_tasks(
     """The open assignments as Label Studio tasks. `image_url` gives an image's address from its SHA-256."""
     for owed in open_assignments(workspace, packet):
         if owed.assignment_id not in without:
-            keys = {
-                "task": owed.task,
-                "item_id": owed.item_id,
-                "annotator": owed.annotator,
-                "assignment_id": owed.assignment_id,
-            }
-            yield {"data": packet.protocol.task_data(owed.view, image_url) | keys}
+            yield task_of(packet, owed.assignment_id, owed.item_id, owed.view, image_url)
+
+
+def task_of(
+    packet: Packet, assignment_id: str, item_id: str, view: View, image_url: Callable[[str], str]
+) -> dict[str, Any]:
+    keys = {"task": packet.task, "item_id": item_id, "annotator": packet.annotator, "assignment_id": assignment_id}
+    return {"data": packet.protocol.task_data(view, image_url) | keys}
 
 
 def packet_images(workspace: Workspace, packet: Packet) -> set[str]:

@@ -189,18 +189,26 @@ class Planner:
             usual = Intake(voting.wanted(self._protocol), voting.raters, voting.rule.value)
             inside = usual._replace(wanted=voting.fixed_votes, overlap=1)
             overlap = draw_overlap(self._workspace, self._task, ids)
-        for page in pages:
-            with self.step():
-                intakes = [inside if item.id in overlap else usual for item in page]
-                positions = items.add_items(self._workspace, self._task, page, Role.VOTE, intakes)
-                # System by system, so that the odd outputs of each go to those who have least.
-                for item, intake in sorted(zip(page, intakes, strict=True), key=lambda pair: self._system(pair[0])):
-                    if self._pool and item.id in positions:  # without a pool, the seats wait for a crowd
-                        is_inside = bool(intake.overlap) if intake.rule else None
-                        self._fill_new(item, positions[item.id], intake.wanted or 0, is_inside)
-                taken += len(page)
-                if after_page:
-                    after_page(taken)
+        with self._workspace.in_steps() as give_way:
+            for page in pages:
+                with self.step():
+                    self._add_page(page, [inside if item.id in overlap else usual for item in page])
+                    taken += len(page)
+                    if after_page:
+                        after_page(taken)
+                give_way()
+
+    def _add_page(self, page: list[Item], intakes: list[Intake]) -> None:
+        positions = items.add_items(self._workspace, self._task, page, Role.VOTE, intakes)
+        if not self._pool:  # the seats wait for a crowd
+            return
+        new = list(zip(page, intakes, strict=True))
+        if self.design:  # system by system, so that the odd outputs of each go to those who have least
+            new.sort(key=lambda pair: self._system(pair[0]))
+        for item, intake in new:
+            if item.id in positions:
+                is_inside = bool(intake.overlap) if intake.rule else None
+                self._fill_new(item, positions[item.id], intake.wanted or 0, is_inside)
 
     def _fill_waiting(self, limit: int | None) -> None:
         """Fill vacant seats. Beyond the first `limit` items, not those that a raised number of raters has added."""

@@ -33,7 +33,7 @@ def keep_raw(workspace: Workspace, path: Path) -> None:
         if not kept.exists():
             content.seek(0)
             with atomic_file(kept) as partial, igzip.open(partial, "wb", compresslevel=1) as packed:
-                shutil.copyfileobj(content, packed)
+                shutil.copyfileobj(content, packed, 2**20)
             if count_erased(workspace):
                 _purge(workspace, kept, (), ())
 
@@ -53,7 +53,7 @@ def _purge(workspace: Workspace, file: Path, names: Collection[str], gone: Colle
     naming = as_words(names)
 
     def may_stay(ids: set[str], text: str) -> bool:
-        known = bool(ids) and ids.isdisjoint(gone) and len(holders_of(workspace, ids)) == len(ids)
+        known = bool(ids) and ids.isdisjoint(gone) and (None, None) not in holders_of(workspace, ids)
         return known and not (names and naming.search(text))
 
     try:

@@ -108,10 +108,12 @@ def import_answers(
         progress.start("Recording answers", arrivals.count)
         for file in staged:
             keep_raw(workspace, file.path)
-        for page in arrivals.pages():
-            _join_copies(page.values(), staged)
-            recorder.merge(page, trust)
-            progress.advance(len(page))
+        with workspace.in_steps() as give_way:
+            for page in arrivals.pages():
+                _join_copies(page.values(), staged)
+                recorder.merge(page, trust)
+                give_way()
+                progress.advance(len(page))
         result = recorder.finish()
     if not all(file.verified for file in staged):
         result.notes.append("JSON_MIN and CSV hide skips and overwrites, so their answers are marked unverified.")
@@ -204,16 +206,14 @@ def _stage(
     """Add a file's tasks to the `arrivals`, and note who answered them."""
     answered: set[int] = set()
     for chunk in chunked(tasks, _CHUNK):
-        keys = [cell_text(task.data.get("assignment_id")) for task in chunk]
-        holders = holders_of(workspace, keys)
-        for key, task in zip(keys, chunk, strict=True):
-            file.ours += key in holders
+        holders = holders_of(workspace, [cell_text(task.data.get("assignment_id")) for task in chunk])
+        file.ours += len(chunk) - holders.count((None, None))
+        for task, (number, annotator) in zip(chunk, holders, strict=True):
             if not (task.submissions or task.drafts or task.predictions):
                 continue
-            if key not in holders:
+            if number is None or annotator is None:
                 recorder.put_aside_unknown(task.id)
                 continue
-            number, annotator = holders[key]
             for submission in task.submissions:
                 file.evidence.add(annotator, submission)
             if number in answered:
@@ -221,7 +221,7 @@ def _stage(
                 task.submissions, task.drafts = [], ()
             elif task.submissions:
                 answered.add(number)
-            origin = cell_text(task.data.get("origin"))
+            origin = cell_text(task.data.get("origin", ""))
             arrivals.add(Arrival(number, file.number, origin, task.submissions, task.drafts, task.predictions))
         file.tasks += len(chunk)
         progress.advance(len(chunk))

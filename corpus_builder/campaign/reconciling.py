@@ -206,12 +206,13 @@ def _decide_stale(workspace: Workspace, task: str, estimate: bool) -> list[tuple
     with workspace.transaction():
         stored.mark_stale(workspace, moved)
     changed, page = [], [0]
-    while page:
-        with workspace.transaction():
+    with workspace.in_steps() as give_way:
+        while page:
             page = stored.stale_positions(workspace, task, after=page[-1], limit=_PAGE)
             changed += _decide_page(workspace, decider, page)
             if estimate and not page:
                 stored.clear_due_estimates(workspace, task, changes)
+            give_way()
     return changed
 
 
@@ -228,7 +229,7 @@ def _decide_page(workspace: Workspace, decider: Decider, positions: Sequence[int
         positions = stored.cache_unanswered(workspace, positions)
     page = list(decider.decisions(positions))
     items.store_wanted(workspace, [(each.wanted, each.position) for each in page if each.wanted != each.stored_wanted])
-    stored.cache(workspace, (_cached(decider, each) for each in page))
+    stored.cache(workspace, [(each.position, _cached(decider, each)) for each in page])
     if decider.lacks_estimates:
         stored.add_due_estimates(workspace, task)
         return []
@@ -241,9 +242,8 @@ def _decide_page(workspace: Workspace, decider: Decider, positions: Sequence[int
 def _cached(decider: Decider, decision: DecidedItem) -> Cached:
     votes = [ballot.answers for ballot in decision.ballots]
     differ = bool(votes) and votes.count(votes[0]) < len(votes) and agreed_answers(decider.protocol, votes) is None
-    flags = int(decision.adjudicated), int(decision.by_model), int(decision.vacant), int(differ), decision.audit
-    estimate = decider.estimate_of(decision.item_id)
-    return Cached(str(decision.status), dump(decision.labels), *flags, estimate, decision.position)
+    flags = decision.adjudicated, decision.by_model, decision.vacant, differ, decision.audit
+    return Cached(decision.status, dump(decision.labels), *flags, decider.estimate_of(decision.item_id))
 
 
 def _follow(workspace: Workspace, maker: Protocol, page: list[DecidedItem]) -> list[tuple[str, bool]]:

@@ -1,6 +1,6 @@
 """Storing answers: one as it is given, and the revisions that an import makes. Both end in `save`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -97,17 +97,40 @@ def fingerprint(submission: Submission, answers: Answers) -> str:
     return text_id(submission.id, submission.updated, *map(dump, answers.values()))
 
 
+def answer_row(
+    where: Assignment, revision: int, source: Submission, answers: Answers, origin: str, reason: str | None
+) -> Judgement:
+    """A submission as an assignment's current answer."""
+    return Judgement(
+        where.number,
+        revision,
+        where.task,
+        where.annotator,
+        dump(answers),
+        None,
+        CURRENT,
+        reason,
+        origin,
+        source.updated or None,
+        source.seconds,
+        source.account or None,
+        source.id,
+        fingerprint(source, answers),
+    )
+
+
 class Revisions:
     """One assignment's judgements, the oldest first, with changes that wait for `save`.
 
     `origin` says who made what is added. `doubt` is stored with an answer whose source can hide faults.
     """
 
-    def __init__(self, assignment: Assignment, rows: list[Judgement]) -> None:
+    def __init__(
+        self, assignment: Assignment, rows: list[Judgement], origin: str = Origin.HUMAN.value, doubt: str | None = None
+    ) -> None:
         self.assignment, self.rows, self.stored = assignment, rows.copy(), rows
-        self.origin: str = Origin.HUMAN.value
-        self.doubt: str | None = None
-        self.current = next((row for row in rows if row.state == CURRENT), None)
+        self.origin, self.doubt = origin, doubt
+        self.current = _current(rows)
         self.is_edit = self.current is not None
         self.answered = False  # a new answer has become the current one
         self.faults: list[Fault] = []  # of the submissions that came now
@@ -120,16 +143,22 @@ class Revisions:
 
     def add_answer(self, source: Submission, answers: Answers, *, outdated: bool = False) -> None:
         """Add a version of the answer. Unless it is `outdated`, it becomes the current one."""
-        state = SUPERSEDED if outdated else CURRENT
-        self._add(source, dump(answers), None, state, self.doubt, fingerprint(source, answers))
-        if not outdated:
+        row = answer_row(self.assignment, self._next_revision, source, answers, self.origin, self.doubt)
+        if outdated:
+            self.rows.append(row._replace(state=SUPERSEDED))
+        else:
             self.supersede()
-            self.current, self.answered = self.rows[-1], True
+            self.rows.append(row)
+            self.current, self.answered = row, True
 
     def add_fault(
         self, source: Submission, entered: str, fault: Fault, detail: str, own_account: str | None = None
     ) -> None:
-        self._add(source, None, entered, fault.value, detail, text_id(fault, source.id, entered), own_account)
+        row = answer_row(self.assignment, self._next_revision, source, {}, self.origin, detail)
+        mark = text_id(fault, source.id, entered)
+        self.rows.append(
+            row._replace(answers=None, entered=entered, state=fault.value, fingerprint=mark, own_account=own_account)
+        )
 
     def supersede(self) -> None:
         if self.current:
@@ -149,49 +178,31 @@ class Revisions:
 
     def update(self, changed: Judgement) -> None:
         self.rows = [changed if row.revision == changed.revision else row for row in self.rows]
-        self.current = next((row for row in self.rows if row.state == CURRENT), None)
+        self.current = _current(self.rows)
 
-    def _add(
-        self,
-        source: Submission,
-        answers: str | None,
-        entered: str | None,
-        state: str,
-        reason: str | None,
-        mark: str,
-        own_account: str | None = None,
-    ) -> None:
-        where, revision = self.assignment, self.rows[-1].revision + 1 if self.rows else 1
-        self.rows.append(
-            Judgement(
-                where.number,
-                revision,
-                where.task,
-                where.annotator,
-                answers,
-                entered,
-                state,
-                reason,
-                self.origin,
-                source.updated or None,
-                source.seconds,
-                source.account or None,
-                source.id,
-                mark,
-                own_account,
-            )
-        )
+    @property
+    def _next_revision(self) -> int:
+        return self.rows[-1].revision + 1 if self.rows else 1
+
+
+def _current(rows: list[Judgement]) -> Judgement | None:
+    for row in rows:
+        if row.state == CURRENT:
+            return row
+    return None
 
 
 def _as_json(answers: Answers) -> dict[str, str]:
     return {question: dump(answer) for question, answer in answers.items()}
 
 
-def save(workspace: Workspace, changes: Iterable[Revisions]) -> int:
-    """Write changed judgements, and the states that they give their assignments. Returns how many were vacated."""
-    added: list[Judgement] = []
-    updated: list[Judgement] = []
-    done, vacated = [], 0
+def save(workspace: Workspace, changes: Iterable[Revisions], first_answers: Sequence[Judgement] = ()) -> int:
+    """Write changed judgements, and the states that they give their assignments. Returns how many were vacated.
+
+    `first_answers` are those of open assignments that have no other judgement.
+    """
+    added, updated = list(first_answers), list[Judgement]()
+    done, vacated = [row.assignment for row in first_answers], 0
     for each in changes:
         assignment = each.assignment
         added += each.rows[len(each.stored) :]

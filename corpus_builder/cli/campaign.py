@@ -176,9 +176,7 @@ def import_labelstudio(
     from corpus_builder.campaign.raters import known_annotator
     from corpus_builder.campaign.receiving import import_answers
     from corpus_builder.cli.studio import show_fetched
-    from corpus_builder.studio.routing import own_server
     from corpus_builder.workspace import Workspace
-    from corpus_builder.workspace.studio_projects import old_server_records
 
     if files and url:
         raise InputError("answers come from a server or from files, not both", fix="Give either --url or FILE...")
@@ -200,7 +198,7 @@ def import_labelstudio(
                 reading=reading,
                 progress=progress,
             )
-        elif own_server(opened, url) and not old_server_records(opened):
+        elif _saves_as_given(opened, url):
             say("The workspace's own server saves answers as they are given, so there is nothing to import.")
             next_step(f"corpus-builder status -w {quoted(workspace)}")
             return
@@ -230,6 +228,13 @@ def export_next(opened: "Workspace", workspace: Path) -> None:
 
     where = f"-w {quoted(workspace)}"
     next_step(refill_step(opened, where) or f"corpus-builder status {where}")
+
+
+def _saves_as_given(workspace: "Workspace", url: str | None) -> bool:
+    from corpus_builder.studio.routing import own_server
+    from corpus_builder.workspace.studio_projects import old_server_records
+
+    return bool(own_server(workspace, url)) and not old_server_records(workspace)
 
 
 def _show_import(result: "ImportResult") -> None:

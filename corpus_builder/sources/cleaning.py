@@ -61,15 +61,15 @@ def clean_text(sentence: str, language: str) -> str:
         # Masking leaves no digit, so beside one a lone # is the author's own.
         masked = (tokenised or text == text.lower()) and not re.search(r"\d", text)
         text = " ".join(_unmask(token, masked) if "#" in token else token for token in text.split())
-    text = _GAPS.sub(GAP, text)
-    if tokenised or "``" in text:
+    text = _GAPS.sub(GAP, text) if GAP in text else text
+    if "``" in text or (tokenised and "''" in text):
         text = _CLOSING_QUOTE.sub("”", _OPENING_QUOTE.sub("“", text))
     if tokenised:
         for needed, pattern, replacement in _JOINS:
             text = pattern.sub(replacement, text) if needed in text else text
         if text.count("“") > text.count("”") and "``" in sentence:  # Gigaword cuts lines before a last quote
             text += "”"
-    return text if any(character.isalnum() for character in text) else ""
+    return text if any(map(str.isalnum, text)) else ""
 
 
 def _unmask(token: str, masked: bool) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import orjson
@@ -84,14 +85,20 @@ def find_assignments(workspace: Workspace, ids: Iterable[str]) -> dict[str, Assi
     return {one.assignment_id: one for one in _select(workspace, f"WHERE assignment_id {_LISTED}", dump(list(ids)))}
 
 
-def holders_of(workspace: Workspace, ids: Iterable[str]) -> dict[str, tuple[int, str]]:
-    """The number and the annotator of each of these assignments that exists."""
-    query = f"SELECT assignment_id, assignment, annotator FROM assignments WHERE assignment_id {_LISTED}"
-    return {key: (number, name) for key, number, name in tuples(workspace._db, query, (dump(list(ids)),))}
+def holders_of(workspace: Workspace, ids: Iterable[str]) -> list[tuple[int, str] | tuple[None, None]]:
+    """The number and the annotator of each of these assignments in turn, or None twice if there is no such one."""
+    query = "SELECT assignment, annotator FROM json_each(?) LEFT JOIN assignments ON assignment_id = value"
+    return tuples(workspace._db, query, (dump(list(ids)),)).fetchall()
 
 
 def numbered(workspace: Workspace, numbers: Iterable[int]) -> list[Assignment]:
     return list(_select(workspace, f"WHERE assignment {_LISTED}", dump(list(numbers))))
+
+
+def with_views(workspace: Workspace, numbers: Iterable[int]) -> Iterator[tuple[Assignment, dict[str, Any]]]:
+    """As `numbered`, each with its view. Neighbours share their item's content, so a view must not be changed."""
+    content_of = lru_cache(maxsize=1)(orjson.loads)
+    return ((one, view_of(one.shown, content_of(one.content))) for one in numbered(workspace, numbers))
 
 
 def of_item(workspace: Workspace, task: str, item_id: str) -> list[Assignment]:
@@ -108,6 +115,13 @@ def owed_in(workspace: Workspace, task: str, batch: int, annotator: str) -> Iter
     """What one person should still answer of one batch, in the order to show it."""
     clause = "WHERE a.task = ? AND batch = ? AND annotator = ? ORDER BY place"
     return _select(workspace, clause, task, batch, annotator, source="owed")
+
+
+def shown_in(workspace: Workspace, task: str, batch: int, annotator: str) -> Iterator[tuple[str, str, str, str]]:
+    """As `owed_in`, but only `assignment_id`, `item_id`, `shown` and `content`, which halves the time of reading."""
+    query = """SELECT assignment_id, item_id, shown, content FROM owed AS a CROSS JOIN items USING (position)
+               WHERE a.task = ? AND batch = ? AND annotator = ? ORDER BY place"""
+    return tuples(workspace._db, query, (task, batch, annotator))
 
 
 def next_owed(workspace: Workspace, annotator: str, *, limit: int = -1, task: str | None = None) -> list[Assignment]:

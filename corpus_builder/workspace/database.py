@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from importlib.resources import files
+from itertools import compress, cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,7 +21,7 @@ FORMAT_VERSION = 3
 APPLICATION_ID = 0x43425753  # "CBWS"
 BUSY_SECONDS = 600
 RESTORE = "Bring back a copy with `corpus-builder restore BACKUP -w NEW_FOLDER`."
-_ROWS_AT_ONCE = 100
+_ROWS_AT_ONCE = 500
 _CACHE_KIB = 32 * 1024
 # SQLite's own check cannot see that the last page of a long text was zeroed. These are the columns of any format.
 _LONG_TEXTS = {
@@ -159,12 +160,14 @@ def insert_rows(db: sqlite3.Connection, insert: str, columns: Sequence[str], row
 
     `INSERT OR FAIL` spares SQLite a journal for the statement. A failure rolls the whole transaction back anyway.
     """
-    start, marks = f"{insert} ({', '.join(columns)}) VALUES ", f"({', '.join('?' * len(columns))})"
     for some in chunked(rows, _ROWS_AT_ONCE):
+        is_null = [all(row[column] is None for row in some) for column in range(len(columns))]
+        marks = f"({', '.join('NULL' if null else '?' for null in is_null)})"  # None is slow to bind
+        statement, given = f"{insert} ({', '.join(columns)}) VALUES {marks}", [not null for null in is_null]
         if len(some) == _ROWS_AT_ONCE:
-            db.execute(start + ", ".join([marks] * _ROWS_AT_ONCE), list(flatten(some)))
+            db.execute(statement + f", {marks}" * (len(some) - 1), list(compress(flatten(some), cycle(given))))
         else:
-            db.executemany(start + marks, some)
+            db.executemany(statement, (list(compress(row, given)) for row in some))
 
 
 def count_rows(db: sqlite3.Connection) -> int:

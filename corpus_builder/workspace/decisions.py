@@ -1,5 +1,6 @@
 """The answers from which decisions are derived, and the cache of what they came to."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -49,17 +50,16 @@ class JudgedItem(NamedTuple):
 
 
 class Cached(NamedTuple):
-    """A row of `decisions`, whose schema explains the fields."""
+    """What `decisions` holds of an item. Its schema explains the fields."""
 
     status: str
     labels: str  # JSON
-    adjudicated: int
-    by_model: int
-    vacant: int
-    differ: int
+    adjudicated: bool
+    by_model: bool
+    vacant: bool
+    differ: bool
     audit: bool | None
     estimate: str | None  # JSON
-    position: int
 
 
 class Tally(NamedTuple):
@@ -112,10 +112,14 @@ def mark_task_stale(workspace: Workspace, task: str) -> None:
     workspace._db.execute("UPDATE decisions SET status = NULL WHERE task = ? AND status IS NOT NULL", (task,))
 
 
-def cache(workspace: Workspace, rows: Iterable[Cached]) -> None:
+def cache(workspace: Workspace, rows: Iterable[tuple[int, Cached]]) -> None:
+    """Each comes with its item's position. Most are like many others, and one statement stores all that are alike."""
+    positions = defaultdict(list)
+    for position, row in rows:
+        positions[row].append(position)
     query = """UPDATE OR FAIL decisions SET status = ?, labels = ?, adjudicated = ?, by_model = ?, vacant = ?,
-               differ = ?, audit = ?, estimate = ? WHERE position = ?"""
-    workspace._db.executemany(query, rows)
+               differ = ?, audit = ?, estimate = ? WHERE position IN (SELECT value FROM json_each(?))"""
+    workspace._db.executemany(query, [(*row, dump(alike)) for row, alike in positions.items()])
 
 
 def cache_unanswered(workspace: Workspace, positions: Sequence[int]) -> list[int]:

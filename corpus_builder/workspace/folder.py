@@ -5,9 +5,10 @@ import os
 import re
 import shutil
 import sqlite3
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
 from copy import copy as shallow_copy
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -25,6 +26,7 @@ from corpus_builder.workspace import database
 SETTINGS_FILE = "corpus.toml"
 DATABASE_FILE = "corpus.sqlite"
 _SETTINGS_COPY = ".corpus.toml.copy"  # the settings as last read
+_STEPS_AT_ONCE = 16  # of a long write: the most that a kill undoes
 _SIGNS_OF_USE = (_SETTINGS_COPY, ".locks", f"imports/{'[0-9a-f]' * 16}*.gz")
 
 
@@ -101,6 +103,31 @@ class Workspace:
     @property
     def in_transaction(self) -> bool:
         return self._db.in_transaction
+
+    @contextmanager
+    def in_steps(self) -> Iterator[Callable[[], None]]:
+        """A long write, whose block calls the yielded function wherever the work so far could be committed.
+
+        It is committed there if another writer waits, who then gets their turn, and otherwise only now and then,
+        since each commit writes most pages of a large index again. Inside a transaction, all is part of that one.
+        """
+        is_inside, steps = self.in_transaction, count(1)
+        with ExitStack() as writing:
+
+            def give_way() -> None:
+                if not is_inside and (next(steps) % _STEPS_AT_ONCE == 0 or self._somebody_waits()):
+                    writing.close()
+                    writing.enter_context(self.transaction())
+
+            writing.enter_context(self.transaction())
+            yield give_way
+
+    def _somebody_waits(self) -> bool:
+        try:
+            with self._write_queue.acquire(blocking=False):
+                return False
+        except Timeout:
+            return True
 
     def snapshot(self) -> AbstractContextManager[None]:
         """Let all of a block's reads see one state, while other processes go on writing."""

@@ -8,15 +8,12 @@ import orjson
 
 def shown_part(view: Mapping[str, Any], content: Mapping[str, Any]) -> str:
     """The column `shown`: the view's fields in their order, each by its name alone if the content has the same."""
-    fields = [
-        name if name in content and _same(value, content[name]) else (name, value) for name, value in view.items()
-    ]
+    fields: list[Any] = []
+    for name, value in view.items():
+        # Compared as JSON, in which 1, 1.0 and true differ.
+        is_same = name in content and (value is content[name] or orjson.dumps(value) == orjson.dumps(content[name]))
+        fields.append(name if is_same else (name, value))
     return orjson.dumps(fields).decode()
-
-
-def _same(first: Any, second: Any) -> bool:
-    """As JSON, in which 1, 1.0 and true differ."""
-    return first is second or orjson.dumps(first) == orjson.dumps(second)
 
 
 def view_of(shown: str, content: Mapping[str, Any]) -> dict[str, Any]:

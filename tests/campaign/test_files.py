@@ -6,12 +6,15 @@ import subprocess
 import sys
 from contextlib import closing
 
+import pandas as pd
 import pytest
 from PIL import Image
 
+import corpus_builder as cb
+from corpus_builder.campaign.packets import packet_tasks, packets
 from corpus_builder.campaign.simulation import simulate_answers
 from corpus_builder.workspace import Workspace
-from tests.support.campaigns import add_ready_sentences, ranked
+from tests.support.campaigns import add_ready_sentences, picture, ranked
 from tests.support.commands import cli
 
 
@@ -42,6 +45,43 @@ def test_the_folder_layout_and_that_nothing_is_rewritten(workspace, tmp_path):
     assert stamps(out).items() > before.items()
     (new,) = json.loads((out / "ann1/best-match-002/tasks.json").read_text(encoding="utf-8"))
     assert "https://pictures.example/set/" in json.dumps(new)
+
+
+PICK = {"name": "best", "kind": "pick", "among": "shots", "allow": ["none"]}
+RATING = {"name": "good", "kind": "rating", "choices": ["Bad", "Good"]}
+
+
+@pytest.mark.parametrize(
+    ("show", "questions"),
+    [
+        (["text"], [PICK]),
+        (["cover", "text"], [PICK, RATING]),
+        (["text", "title", "shots"], [RATING]),
+        (["cover"], [{"name": "better", "kind": "pick", "among": ["text", "title"]}]),
+        (["text"], [{"name": "mended", "kind": "text", "start_from": "title"}]),
+    ],
+)
+def test_a_file_has_the_tasks_that_a_server_gets(workspace, tmp_path, show, questions):
+    texts = ["plain", 'a "quote", a \\ and\na line', "100% <b>&amp;</b> %b %s", "żółw 🐢 $x", "title 4"]
+    for number in range(5):
+        (tmp_path / f"{number}.jpg").write_bytes(picture(number))
+    rng, rows = random.Random(0), []
+    for number in range(40):  # some repeat a picture, within the list or beside it
+        cover, *shots = (f"{each}.jpg" for each in [*rng.choices(range(5), k=rng.randint(1, 2)), 3, 4])
+        title = f"title {number}" if number % 7 else ""
+        rows.append({"text": texts[number % 5], "title": title, "cover": cover, "shots": json.dumps(shots)})
+    pd.DataFrame(rows).to_csv(tmp_path / "items.csv", index=False)
+    cb.add_items(workspace, tmp_path / "items.csv")
+    cb.declare_task(workspace, "mine", show=show, questions=questions, raters=2)
+    base = "https://pictures.example/a%20b&c/"
+    export(workspace.root, tmp_path / "out", "--task", "mine", "--images", base)
+    with Workspace(workspace.root) as reopened:
+        asked = set()
+        for packet in packets(reopened):
+            expected = list(packet_tasks(reopened, packet, lambda one: asked.add(one) or f"{base}{one}.jpg"))
+            written = json.loads((tmp_path / "out" / packet.annotator / "mine-001/tasks.json").read_bytes())
+            assert written == expected and len(written) > 25
+    assert {file.stem for file in (tmp_path / "out/images").iterdir()} == asked
 
 
 def test_another_workspaces_folder_is_refused(workspace, tmp_path):
@@ -90,11 +130,12 @@ def judgement_count(root):
         return db.execute("SELECT count(*) FROM judgements").fetchone()[0]
 
 
-# Imports 100 assignments a transaction, and waits to be killed when it has written the third and not committed it.
+# Imports 100 assignments a step and commits two steps at once. It waits to be killed when it has written the third.
 IMPORT = """
 import itertools, sys
 from corpus_builder import Workspace, import_answers
 from corpus_builder.campaign import arrivals, merging
+from corpus_builder.workspace import folder
 
 def save(*arguments, save=merging.save, numbers=itertools.count(1)):
     vacated = save(*arguments)
@@ -103,7 +144,7 @@ def save(*arguments, save=merging.save, numbers=itertools.count(1)):
         input()
     return vacated
 
-arrivals._PAGE, merging.save = 100, save
+arrivals._PAGE, folder._STEPS_AT_ONCE, merging.save = 100, 2, save
 import_answers(Workspace(sys.argv[1]), sys.argv[2])
 """
 

@@ -482,3 +482,10 @@ def test_the_latest_version_of_an_answer_says_what_is_flagged(workspace, data1):
     assert withdrawn_after(LATER, flag=shown) == withdrawn_after(LATE) == {shown}
     restore(workspace, shown)
     assert withdrawn_after(LAST, flag=shown) == set()  # the manager has ruled
+
+
+def test_half_a_surrogate_pair_is_mended_in_any_part_of_a_long_export(tmp_path):
+    texts = [f"{number} 😀 \ud83d" if number % 400 == 399 else "x" * 500 for number in range(1200)]
+    (tmp_path / "export.json").write_text(json.dumps([{"id": 1, "data": {"text": text}} for text in texts]))
+    found = [task.data["text"] for task in read_full_export(tmp_path / "export.json")]
+    assert found == [text.replace("\ud83d", "?") for text in texts]

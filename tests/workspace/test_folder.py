@@ -1,6 +1,7 @@
 import re
 import shutil
 import sqlite3
+import threading
 import tomllib
 from contextlib import closing
 
@@ -10,7 +11,7 @@ from annotation.errors import InputError, UnfinishedError
 from corpus_builder.campaign.status import status
 from corpus_builder.settings import Settings
 from corpus_builder.settings.file import read_settings
-from corpus_builder.workspace import Workspace, database
+from corpus_builder.workspace import Workspace, database, people
 from tests.contracts import ROOT
 from tests.references import commands
 from tests.support.campaigns import add_ready_sentences, judge, ranked
@@ -91,3 +92,27 @@ def test_changing_a_setting_keeps_comments_and_windows_encodings_open(workspace)
 def test_one_process_at_a_time_holds_a_lock(workspace):
     with workspace.lock("crawl"), workspace.lock("export"), pytest.raises(UnfinishedError, match="another crawl"):
         workspace.lock("crawl").__enter__()
+
+
+def test_a_long_write_is_committed_at_the_first_step_at_which_another_writer_waits(workspace):
+    seen, queued = [], threading.Event()
+
+    def write_too():
+        with workspace.reopened() as other, other.next_to_write():
+            queued.set()
+            with other.transaction():
+                seen.extend(people.annotators(other))
+
+    waiter = threading.Thread(target=write_too)
+    with workspace.reopened() as reader, pytest.raises(KeyboardInterrupt), workspace.in_steps() as give_way:
+        people.add_annotators(workspace, ["first"])
+        give_way()
+        assert not people.annotators(reader)
+        waiter.start()
+        queued.wait()
+        people.add_annotators(workspace, ["second"])
+        give_way()
+        people.add_annotators(workspace, ["unfinished"])
+        raise KeyboardInterrupt
+    waiter.join()
+    assert seen == list(people.annotators(workspace)) == ["first", "second"]

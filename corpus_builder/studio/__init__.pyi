@@ -1,0 +1,16 @@
+from .accounts import add_accounts as add_accounts
+from .accounts import links as links
+from .accounts import logins as logins
+from .accounts import reset_password as reset_password
+from .accounts import study_links as study_links
+from .previewing import preview as preview
+from .results import Fetched as Fetched
+from .results import Link as Link
+from .results import Preview as Preview
+from .results import Sent as Sent
+from .routing import check_server as check_server
+from .routing import fetch as fetch
+from .routing import remembered_url as remembered_url
+from .routing import send as send
+from .serving import Studio as Studio
+from .serving import serve as serve
