@@ -26,6 +26,7 @@ _SURROGATE = re.compile(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
 _SOUND_OR_LONE = re.compile(
     rf"(\\\\|\\ud[89ab][0-9a-f]{{2}}\\ud[c-f][0-9a-f]{{2}})|{_SURROGATE.pattern}", re.IGNORECASE
 )
+_NOT_A_NUMBER = re.compile("NaN|Infinity")
 _PAIR_LENGTH = 12
 
 
@@ -87,16 +88,8 @@ def read_json_records(path: Path, encoding: str | None = None) -> Iterator[tuple
 
 def read_members(path: Path, key: str, encoding: str | None = None) -> Iterator[Any]:
     """The members of the list under one key of a top-level object; none in a list or in JSON Lines."""
-    start, count = _start(path, encoding), 0
-    try:
-        if start.startswith("{"):
-            for member in _list_members(path, start, encoding, f"{key}.item"):
-                count += 1
-                yield member
-    except InputError:
-        if not _is_json_lines(path, encoding):  # Python writes NaN, which only its own parser reads
-            members = read_json(path, encoding).get(key)
-            yield from members[count:] if isinstance(members, list) else ()
+    if (start := _start(path, encoding)).startswith("{") and not _is_json_lines(path, encoding):
+        yield from _list_members(path, start, encoding, key)
 
 
 def read_similar_records(path: Path, needed: type = dict) -> Iterator[tuple[int, Any]]:
@@ -174,7 +167,7 @@ def _too_deep(path: Path, place: str) -> InputError:
     return InputError(cause, file=path, place=place, fix="Check that this is the right file.")
 
 
-def _list_members(path: Path, start: str, encoding: str | None, prefix: str = "item") -> Iterator[Any]:
+def _list_members(path: Path, start: str, encoding: str | None, key: str | None = None) -> Iterator[Any]:
     count = 0
     try:
         depth = 0
@@ -187,10 +180,15 @@ def _list_members(path: Path, start: str, encoding: str | None, prefix: str = "i
     with open_text(path, encoding) as text:
         reader = _Utf8Reader(text, path)
         try:
-            for member in ijson.items(reader, prefix, use_float=True):
+            for member in ijson.items(reader, "item" if key is None else f"{key}.item", use_float=True):
                 count, reader.pending = count + 1, 0
                 yield member
         except ijson.JSONError as error:
+            if _NOT_A_NUMBER.search(str(error)):  # Python writes NaN, which only its own parser reads
+                document = read_json(path, encoding)
+                members = document if key is None else document.get(key)
+                yield from members[count:] if isinstance(members, list) else ()
+                return
             detail = str(error).splitlines()[0].strip()
             raise InputError(
                 f"the JSON is damaged or cut short ({detail})",

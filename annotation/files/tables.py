@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime, time
+from functools import partial
 from itertools import dropwhile, islice
 from os import PathLike
 from pathlib import Path
@@ -164,7 +165,7 @@ def open_table(
     if kind == "arrow":
         return _arrow(path, kind, map_arrow(path))
     if kind == "json":
-        return _json(path, encoding)
+        return _json(path, encoding, header=reading.header)
     if kind == "xlsx":
         return _workbook(path, expected, reading, repeats)
     separator = reading.delimiter
@@ -430,8 +431,17 @@ def _pandas_records(frame: Any) -> Iterator[Record]:
                 yield number, [cell.tolist() if hasattr(cell, "dtype") else cell for cell in cells]
 
 
-def _json_objects(path: Path, encoding: str | None) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Objects from JSON Lines, a list, a list wrapped in an object, or an object keyed by id."""
+def _by_position(row: list[Any]) -> dict[str, Any]:
+    """A list as the columns 1, 2, 3. An object in it keeps its keys, as in spaCy's [text, {"entities": [...]}]."""
+    cells = (cell if isinstance(cell, dict) else {str(position): cell} for position, cell in enumerate(row, 1))
+    return {name: cell for each in cells for name, cell in each.items()}
+
+
+def _json_objects(path: Path, encoding: str | None, header: bool) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Objects from JSON Lines, a list, a list wrapped in an object, or an object keyed by id.
+
+    Without a `header`, a row may be a list too.
+    """
     head = list(islice(read_json_records(path, encoding), 2))
     values: Iterable[tuple[int, Any]] = read_json_records(path, encoding)
     if len(head) == 1 and isinstance(document := head[0][1], dict) and ".jsonl" not in path.suffixes:
@@ -440,18 +450,21 @@ def _json_objects(path: Path, encoding: str | None) -> Iterator[tuple[int, dict[
             values = enumerate(({"id": key, **value} for key, value in document.items()), 1)
         elif len(lists) == 1 and isinstance(lists[0][0], dict):
             values = enumerate(lists[0], 1)
+        elif not header and len(rows := [each for each in lists if isinstance(each[0], list)]) == 1:
+            values = enumerate(rows[0], 1)
     for number, value in values:
+        if not header and isinstance(value, list | None):
+            value = _by_position(value or [])
         if not isinstance(value, dict):
-            fix = 'Write each record as {"column": value}.'
+            fix = 'Write each record as {"column": value}. If each row is a list, add --no-header.'
             raise InputError("this is not a JSON object", file=path, place=f"record {number}", fix=fix)
         if value:
             yield number, value
 
 
-def _json(path: Path, encoding: str | None) -> Table:
-    columns = list(dict.fromkeys(key for _, value in _json_objects(path, encoding) for key in value))
+def _json(path: Path, encoding: str | None, *, header: bool) -> Table:
+    objects = partial(_json_objects, path, encoding, header)
+    columns = list(dict.fromkeys(key for _, value in objects() for key in value))
     if not columns:
         raise InputError("the file has no records", file=path, fix="Check that it was saved.")
-    return Table(
-        path, "json", columns, lambda: ((n, [row.get(c) for c in columns]) for n, row in _json_objects(path, encoding))
-    )
+    return Table(path, "json", columns, lambda: ((n, [row.get(c) for c in columns]) for n, row in objects()))

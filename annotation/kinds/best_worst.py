@@ -52,10 +52,12 @@ class BestWorstForm(FileForm):
 
     def spread(self, sample: Mapping[str, Sequence[Any]]) -> list[str]:
         ends = {name: end for name in sample if (end := _end_of(name))}
-        return list(ends) if sorted(ends.values()) == list(ENDS) else []
+        if sorted(ends.values()) != list(ENDS):
+            return []
+        return [*ends, *_unchosen_columns(sample, list(ends))]
 
     def recognises(self, parts: list[Any]) -> bool:
-        return len(parts) == 1 and isinstance(parts[0], dict) and bool(self.spread(parts[0]))
+        return len(parts) == 1 and isinstance(parts[0], dict) and bool(self.spread(dict.fromkeys(parts[0], ())))
 
     def read(self, given: Given) -> Read:
         chosen = {end: cell_text(cell) for name, cell in given.parts[0].items() if (end := _end_of(name))}
@@ -64,6 +66,8 @@ class BestWorstForm(FileForm):
         if not all(chosen.values()):
             return Read(None, note="An answer with only a best or only a worst option was counted as missing.")
         options, aliases = _options_in({**given.cells, **given.parts[0]})
+        if len(given.parts[0]) > len(ENDS):  # the columns of options have only those that were not chosen
+            options, aliases = [*chosen.values(), *options], {}
         note, item = "", " | ".join(sorted(options))
         if not options:
             options, note = _all_named(list(map(given.spelt, given.named))), _UNLISTED
@@ -90,6 +94,15 @@ def _end_of(heading: str) -> str | None:
     if not match:
         return None
     return "best" if match[1] else "worst"
+
+
+def _unchosen_columns(sample: Mapping[str, Sequence[Any]], ends: list[str]) -> list[str]:
+    """The columns of options, if many different things were chosen and no row lists its own among them."""
+    headings = list(_option_headings(tuple(sample))[1])
+    chosen = [set(map(cell_text, row)) - {""} for row in zip(*(sample[name] for name in ends), strict=True)]
+    listed = (map(cell_text, row) for row in zip(*(sample[name] for name in headings), strict=True))
+    apart = all(own.isdisjoint(others) for own, others in zip(chosen, listed, strict=False))
+    return headings if apart and len(set().union(*chosen)) > MAX_AMONG else []
 
 
 @lru_cache(maxsize=64)

@@ -21,6 +21,7 @@ from annotation.pages.markup import Say
 PASSING_DISTANCE = 1 / 5  # the share of pairs that an answer may reverse, and yet pass a check or confirm a label
 MAX_RANKED = 200  # options of one answer in a file
 _WRITTEN = re.compile(r"[^<>\n]{1,200}(?:>[^<>\n]{1,200})+")  # b > a = d > c
+_EXPONENT = re.compile(r"[0-9](\.[0-9]+)?e\+0+[0-3]?", re.IGNORECASE)  # as NumPy saves any number
 _RANK = re.compile(r"([0-9]{1,4})(?:[.,](0|5)0*)?(?:st|nd|rd|th|\.)?", re.IGNORECASE)
 _PLACE_HEADING = re.compile(r"(?:rank|place|position)([0-9]+)|([0-9]+)(?:st|nd|rd|th)(?:place|choice)?")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
@@ -93,7 +94,8 @@ def _place_of(heading: str) -> int | None:
 
 def _number(cell: Any) -> float | None:
     """A rank, which is a half where two options share a place."""
-    match = _RANK.fullmatch(cell_text(cell))
+    text = cell_text(cell)
+    match = _RANK.fullmatch(f"{float(text):g}" if _EXPONENT.fullmatch(text) else text)
     return int(match[1]) + (match[2] == "5") / 2 if match else None
 
 

@@ -39,7 +39,7 @@ _STYLE = """
     .beside .item .picture img { max-height: 44vh; }
 """
 _SAMPLE_ROWS = 50
-_BLANK = ("", "na", "nan", "null", "none")  # an offset in a row that marks nothing
+_BLANK = ("", "na", "nan", "null", "none", "-1")  # an offset in a row that marks nothing
 _MARKED_WORDS = Measure("rate of marked words", lower_is_better=True)
 
 

@@ -1,6 +1,8 @@
 """Reading and writing `corpus.toml`."""
 
+import re
 import tomllib
+import unicodedata
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,8 @@ from corpus_builder.settings import Settings
 from corpus_builder.settings.base import Section, explain
 from corpus_builder.settings.tasks import TaskSettings
 
+# What a word processor or a web page puts in place of a space or a quotation mark, before a line's value.
+_PASTED = re.compile(r"^[\w .\[-]*(?:= *\[?)?([\xa0“”‘’„])", re.MULTILINE)
 # What a new workspace starts with. A setting that is left out has its default.
 NEW_SETTINGS = """\
 # docs/settings.md describes every setting. Those that this file leaves out have their defaults.
@@ -34,6 +38,9 @@ def _parse(text: str, path: Path) -> Settings:
         raise _misplaced(error, path) or explain(error, path) from None
     except (ValueError, RecursionError) as error:
         fix = "Text needs quotes, and a Windows path single quotes: 'C:\\data'."
+        if pasted := _PASTED.search(text):
+            line = len(text[: pasted.end()].splitlines())
+            fix = f"Retype the {unicodedata.name(pasted[1]).lower()} on line {line} as a plain one. {fix}"
         raise InputError(f"not valid TOML ({error})", file=path, fix=fix) from None
     return settings
 

@@ -71,6 +71,8 @@ def test_other_folders_and_databases_are_left_alone(tmp_path):
         ("raters = 3\n", "Write raters under a task's heading"),
         ("[crawl]\ntop = 0\n", "crawl.top cannot be 0"),
         ("language = en\n", "not valid TOML .*line 1"),
+        ('language =\xa0"en"\n', "Retype the no-break space on line 1"),
+        ("# Ours\nlanguage = “en”\n", "Retype the left double quotation mark on line 2"),
     ],
 )
 def test_bad_settings_name_the_file_and_the_setting(workspace, text, message):

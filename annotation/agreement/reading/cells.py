@@ -37,7 +37,7 @@ def parsed(cell: Any) -> Any:
     if isinstance(cell, str) and cell.lstrip().startswith(("[", "{", "set()")):
         for parse in (json.loads, _python_value):
             try:
-                return parse(cell.strip())
+                return parse(cell.strip().replace("\xa0", " "))
             except (ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
                 continue
     return cell.tolist() if isinstance(cell, np.ndarray) else cell

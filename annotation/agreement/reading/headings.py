@@ -163,7 +163,7 @@ def named_seats(names: list[str], sample: Sample) -> dict[str, Seat]:
             return {
                 column: Seat(question, people[number])
                 for question, answers in found.items()
-                if question != stem and answers.keys() == people.keys() and not columns.is_summary(question)
+                if question != stem and answers.keys() <= people.keys() and not columns.is_summary(question)
                 if _are_answers(list(answers.values()), sample)
                 for number, column in answers.items()
             }

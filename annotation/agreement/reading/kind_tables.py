@@ -3,16 +3,18 @@
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from annotation.agreement.reading import columns
 from annotation.agreement.reading.alternatives import Alternative, Unclear
 from annotation.agreement.reading.answers import Source
+from annotation.agreement.reading.names import loose, loose_id
 from annotation.agreement.reading.of_kind import KindReader, UnreadAnswer, parts_in
 from annotation.agreement.reading.responses import Adapter, Reading, Response, Run, as_chosen
 from annotation.agreement.votes import FileOptions, as_list
 from annotation.errors import InputError
-from annotation.files.tables import Table, cell_text
+from annotation.files.tables import Table, cell_text, fold
 from annotation.files.writers import unguarded
 from annotation.kinds.base import KINDS, kind_named
 from annotation.kinds.in_files import FileForm
@@ -21,6 +23,7 @@ from annotation.wording import count, some
 
 CONSENSUS = "consensus"  # the annotator in a table that `agreement consensus` has written
 _INPUTS = ("prompt_id", "input_id", "tuple_id", "query_id", "source_id", "segment_id")  # items that have options
+_loose_name = lru_cache(maxsize=4096)(loose)
 _OPEN = (Standing.TIE, Standing.DISPUTED, Standing.INCOMPLETE, "flagged", "withdrawn")  # its rows without a label
 
 
@@ -81,7 +84,7 @@ def refuse_unnamed_kind(table: Table, options: FileOptions) -> None:
             needed = [[column] for column in form.spread(dict.fromkeys(table.columns, ()))]
         if needed and all(table.find(*names) for names in needed):
             found = some(table.find(*names) or "" for names in needed)
-            alternatives = [Alternative(f"the rows are {name}", {"kind": name})]
+            alternatives = [Alternative(f"the rows are {name}", {"kind": name}, rival=True)]
             if label := table.find(*columns.LABEL):
                 alternatives.append(Alternative(f"only {label!r} is the answer", {"label": [label]}))
             if form and form.may_be_meant(table):
@@ -109,6 +112,8 @@ def _layout(file: Reading, reader: KindReader) -> _Layout:
     labels = columns.named(table, as_list(options.get("label")), "--label")
     parts = {key: column for key, names in form.columns.items() if (column := table.find(*names))}
     lacking = [key for key in form.columns if key not in parts and key not in form.optional]
+    if lacking and _are_parts(file, form, labels):
+        parts, lacking, labels = dict(zip(form.columns, labels, strict=False)), [], []
     lists, spread = list[str](), list[str]()
     if lacking or not form.columns or _holds_lists(file, form, parts):
         parts, (lists, spread) = {}, _answer_columns(file, reader, labels, lacking)
@@ -127,6 +132,14 @@ def _layout(file: Reading, reader: KindReader) -> _Layout:
     item = item or _item_column(file, used | {annotator}, may_lack=may_lack)
     question = next(iter(columns.named(table, as_list(options.get("question")), "--question")), None)
     return _Layout(item, annotator, question or _question_column(file, item), parts, lists, spread, anonymous)
+
+
+def _are_parts(file: Reading, form: FileForm, labels: list[str]) -> bool:
+    """Whether --label names a column for each key of a part, in their order, as in `--label from,to,type`."""
+    if not len(form.columns) - len(form.optional) <= len(labels) <= len(form.columns):
+        return False
+    holds_answers = any(map(form.recognises, (cell for name in labels for cell in _cells(file, name))))
+    return not (holds_answers or form.spread({name: file.sample[name] for name in labels}))
 
 
 def _cells(file: Reading, name: str) -> list[list[Any]]:
@@ -163,7 +176,11 @@ def _answer_columns(
     # The label of somebody who marked nothing at all is an empty list throughout.
     if lists := [name for name in table.columns if set(map(cell_text, file.sample[name])) == {"[]"}][-1:]:
         return lists, []
-    return [table.require(*form.columns[lacking[0]])], []
+    raise InputError(
+        f"there is no {lacking[0]!r} column among {some(table.columns, 20)}",
+        file=table.path,
+        fix=f"Head it {lacking[0]}, or name the columns in this order: --label {','.join(form.columns).upper()}.",
+    )
 
 
 def _item_column(file: Reading, used: set[str | None], *, may_lack: bool) -> list[str]:
@@ -171,6 +188,8 @@ def _item_column(file: Reading, used: set[str | None], *, may_lack: bool) -> lis
     table = file.table
     usual = map(table.find, (*columns.ITEM, *_INPUTS, *columns.IMAGE, "file_name", "image_name", *columns.TEXT))
     names = [name for name in usual if name and name not in used]
+    if may_lack and file.several:  # an id that is the same throughout somebody's file is their own
+        names = [name for name in names if fold(name) != "id" or len(set(map(cell_text, file.sample[name]))) > 1]
     repeating = [name for name in names if len(set(map(cell_text, file.sample[name]))) < len(file.sample[name])]
     if not names:
         return [] if may_lack else [table.require(*columns.ITEM, flag="--item")]
@@ -227,12 +246,33 @@ def _from_whole_rows(file: Reading, layout: _Layout, kind: str) -> Iterator[tupl
             yield shown, UnreadAnswer(number, item, who, parts_in(row[name], separator), row, row.get(seconds))
 
 
+class _Spellings:
+    """The first spelling of each item and annotator, so that the rows of one answer stay together."""
+
+    def __init__(self, file: Reading) -> None:
+        self._file = file
+        self._first: dict[tuple[str, str], tuple[str, str]] = {}
+
+    def __call__(self, item: str, who: str) -> tuple[str, str]:
+        if self._file.options.get("exact"):
+            return item, who
+        first = self._first.setdefault((loose_id(item), _loose_name(who)), (item, who))
+        if first != (item, who):
+            self._file.into.note(
+                "Rows whose item and annotator differ only in case, spaces or form were read as one answer. "
+                "--exact keeps them apart."
+            )
+        return first
+
+
 def _from_parts(file: Reading, layout: _Layout, kind: str) -> Iterator[tuple[str, UnreadAnswer]]:
     """The rows of one answer may lie anywhere in the file."""
     seconds, text = _seconds(file), file.table.find(file.options.get("text") or "text")
     beside = [name for name in file.table.columns if name not in (*layout.parts.values(), layout.annotator)]
     answers: dict[tuple[str, str, str, Any], tuple[int, tuple[Any, ...], list[tuple[Any, ...]]]] = {}
+    spelt = _Spellings(file)
     for number, question, item, who, row in _rows(file, layout):
+        item, who = spelt(item, who)
         # Rows with another text make an answer of their own, at which the reader then stops.
         key = question, sys.intern(item), who, _shared(row[text]) if text and isinstance(row[text], str) else None
         if key not in answers:

@@ -13,13 +13,14 @@ from annotation.agreement.stats.arrays import Ints
 from annotation.wording import some
 
 _BLANKS = re.compile(r"[\s\u200b\ufeff]+")
+_FULL_STOP = re.compile(r"(?<=\w)[.。]\s*$")
 _WHOLE = re.compile(r"-?[0-9]+\.0")
 _MAX_LABELS_TO_COMPARE = 200
 
 
 def loose(text: str) -> str:
-    """A label or an annotator's name without its case and spaces."""
-    return loose_id(_BLANKS.sub("", text.translate(TO_ASCII)))
+    """A label or an annotator's name without its case, its spaces and a full stop at its end."""
+    return loose_id(_BLANKS.sub("", _FULL_STOP.sub("", text.translate(TO_ASCII))))
 
 
 def loose_id(text: str) -> str:

@@ -101,7 +101,7 @@ class KindReader:
         for name, answer in (each for _, found, *_ in self._held for each in found):
             records = (part for part in answer.parts if isinstance(part, dict))
             given.setdefault(name, set()).update(
-                cell_text(one[key]) for one in records for key in self.form.spread(one)
+                cell_text(one[key]) for one in records for key in self.form.spread(dict.fromkeys(one, ()))
             )
         self.named = {name: sorted(values - {""}) for name, values in given.items()}
         while self._held:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations, islice
+from statistics import fmean
 from typing import Any
 
 from annotation.agreement.reading import columns
@@ -27,6 +28,7 @@ IN_GROUPS = {"raters_in": "groups"}
 _CELLS = 400_000
 _MAX_CLASSES = 30
 _MAX_KEY_COLUMNS = 12
+_LONG_TEXT = 40
 _MAX_LISTS = 4  # of the same name, under different keys, that are offered one by one
 
 
@@ -112,9 +114,10 @@ def _with_answers(file: Reading, texts: Texts, roles: dict[str, Any], meaning: s
         return
     answers = f"the answer is {labels[0]!r}" if len(labels) == 1 else f"{some(labels, 6)} each answer a question"
     yield Alternative(f"{meaning}, and {answers}", {**roles, "label": labels})
-    if parts := find_parts(labels, file.sample):
+    numbered = [name for members in families(labels).values() for name in members.values()]
+    if parts := find_parts(labels, file.sample) or find_parts(numbered, file.sample):
         things = some(dict.fromkeys(seat.annotator for seat in parts.values()), 3)
-        yield Alternative(f"{meaning}, and {things} were each judged", {**roles, "label": labels, "parts": "items"})
+        yield Alternative(f"{meaning}, and {things} were each judged", {**roles, "label": [*parts], "parts": "items"})
     if len(labels) > 1 and all(is_ticked(cell) or is_unticked(cell) for name in labels for cell in set(texts[name])):
         ticks = {**roles, "label": labels, "format": "one-hot"}
         yield Alternative(f"{meaning}, and {some(labels, 6)} are one question's choices", ticks)
@@ -152,7 +155,7 @@ def _by_judgement(file: Reading, texts: Texts) -> Iterator[Alternative]:
             shared = items <= min(map(most.__getitem__, key))
             needless = len(key) > 1 and not _may_be_key(key[1]) and ([key[0]], person) in (each[1:] for each in found)
             if (people or chosen or items >= distinct[person]) and 20 * repeats < size and shared and not needless:
-                wordy = sum(len(cell) > 40 for cell in ids[0])
+                wordy = sum(len(cell) > _LONG_TEXT for cell in ids[0])
                 rank = (round(repeats / size, 3), not all(map(_may_be_key, key)), len(key), items, wordy)
                 found.append((rank, key, person))
     best: dict[tuple[tuple[int, ...], str], list[str]] = {}
@@ -168,9 +171,15 @@ def _by_judgement(file: Reading, texts: Texts) -> Iterator[Alternative]:
     if likely and not found and len(set(_partition(texts, likely))) < size:
         person = people[0] if people else NOBODY
         who = f"the annotator is {person!r}" if people else "its rows are by unnamed annotators"
-        yield from _with_answers(
-            file, texts, {"item": likely, "annotator": person}, f"the item is {some(likely)}, {who}"
-        )
+        for key in [*([] if chosen else _with_a_text(texts, likely, parts)), likely]:
+            yield from _with_answers(file, texts, {"item": key, "annotator": person}, f"the item is {some(key)}, {who}")
+
+
+def _with_a_text(texts: Texts, key: list[str], recurring: list[str]) -> list[list[str]]:
+    """The key with a long text that recurs, and divides its rows further: it may be what was judged."""
+    long = [name for name in recurring if name not in key and fmean(map(len, texts[name])) > _LONG_TEXT]
+    finer = [[*key, name] for name in long if _partition(texts, [*key, name]) != _partition(texts, key)]
+    return finer[:1]
 
 
 def _are_measurements(cells: list[str]) -> bool:

@@ -25,6 +25,8 @@ from annotation.wording import natural, set_text, some
 
 MAX_LABEL_SETS = 50_000
 MISSING_LIKE = {"na", "n/a", "#n/a", "nan", "<na>", "null", "none", "-", "–", "—", "?", ".", "-99", "-999"}
+_QUOTED_LIST = re.compile(r"""\[\s*["'“‘]""")
+_HEDGED = re.compile(r"(?:about|around|approx\.?|ca\.?|maybe|~)\s*[0-9]+|[0-9]+\s*(?:\?+|\(.*\)|or\s*[0-9]+)", re.I)
 _ERROR = re.compile(r"#[\w/]+[!?]|-?inf(inity)?", re.IGNORECASE)  # as in #DIV/0!
 _RATING_NAME = re.compile(
     r"rating|score|grade|stars|likert|relatedness|similarity|[(\[][01] *(-|–|to) *(\d|10)[)\]]", re.IGNORECASE
@@ -149,6 +151,9 @@ class LabelReader:
             self._note("No cell holds several labels, so each is one class. --separator names what joins them.")
             level = "nominal"
         if level == "masi" or any(len(members) != 1 for members in sets.values()):
+            if sets and (broken := [p for p, text in enumerate(texts) if p not in sets and _QUOTED_LIST.match(text)]):
+                cause = f"the list {texts[broken[0]][:60]!r} cannot be read"
+                raise self._error(broken[0], cause, 'Write it as ["a", "b"], on one line.')
             whole = bool(sets or self.options.get("separator"))
             listed = [sets.get(p, _members(text, whole)) for p, text in enumerate(texts)]
             scale, codes = self._sets(listed, level)
@@ -234,9 +239,10 @@ class LabelReader:
         return scale, codes
 
     def _check_gaps(self, words: list[str], position: int) -> None:
-        """Stop if a file's only words among numbers are those that programs and people write for no answer."""
+        """Stop if a file's only words among numbers are those for no answer, or numbers with a remark, such as "3?"."""
         file, place = self.answers.where(self.first_row(self.positions[position]))
-        if file and all(loose(word) in MISSING_LIKE - {"none"} or _ERROR.fullmatch(word) for word in words):
+        gaps = MISSING_LIKE - {"none"}
+        if file and all(loose(word) in gaps or _ERROR.fullmatch(word) or _HEDGED.fullmatch(word) for word in words):
             alternatives = [
                 Alternative("that means no answer", {"missing": [*as_list(self.options.get("missing")), *words]}),
                 Alternative(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from annotation.agreement.reading.answers import Coded
-from annotation.agreement.reading.names import loose_id, missing_test, spelling_note, unify
+from annotation.agreement.reading.names import loose, loose_id, missing_test, spelling_note, unify
 from annotation.agreement.reading.numbers import read_numbers
 from annotation.agreement.reading.places import with_places
 from annotation.agreement.reading.scales import MISSING_LIKE
@@ -63,7 +63,7 @@ class FileOutputs:
     def _names(self, kind: str, texts: list[str]) -> Coded:
         """Spellings that differ only in case or spaces are one name, as they are for items."""
         names, exact = coded(texts), bool(self._options.get("exact"))
-        usual, groups = unify(names.texts, np.bincount(names.codes), loose_id)
+        usual, groups = unify(names.texts, np.bincount(names.codes), loose if kind == "Systems" else loose_id)
         if groups:
             self._note(spelling_note(kind, groups, joined=not exact))
         return names if exact else Coded(usual[names.codes], names.texts).compact()

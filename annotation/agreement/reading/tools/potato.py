@@ -33,7 +33,7 @@ def _recognises(file: Reading) -> bool:
         "spans" in names or _ORIGIN in names or sum("." in name for name in names) > 1
     ):
         return True
-    if names[:3] == ["instance_id", "user_id", "labels"] and isinstance(
+    if {"instance_id", "user_id", "labels"} <= set(names) and isinstance(
         first := parsed(file.sample["labels"][0]), dict
     ):
         return any(isinstance(inputs, dict) for inputs in first.values())
