@@ -1,7 +1,6 @@
 """Deleting a person's work from a campaign, with all that repeats what they wrote."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
 
@@ -12,7 +11,7 @@ from annotation.files.tables import cell_text
 from annotation.protocols import Protocol
 from annotation.protocols.page import SENT_BACK
 from annotation.protocols.roles import Role
-from corpus_builder.campaign.predictions import task_items
+from corpus_builder.campaign.items import items_of
 from corpus_builder.campaign.raters import known_annotator
 from corpus_builder.campaign.reconciling import reconcile
 from corpus_builder.campaign.tasks import load_protocol, plain_context, started_tasks
@@ -66,7 +65,8 @@ def erase_work(workspace: Workspace, names: Sequence[str]) -> ErasedWork:
                 typed = [question.name for question in protocol_of(one.task).questions if question.kind.typed]
                 erased.texts.update(filter(None, (cell_text(each.get(name)) for each in versions for name in typed)))
         erased.answers, erased.tasks = len(answered), {one.task for one in answered}
-        quoting_them = _put_to_models(workspace, erased.texts)
+        with_models = erasure.tasks_with_models(workspace) if erased.texts else []
+        of_others = {task: _built_without(workspace, task, erased.texts) for task in with_models}
         assignments.delete_assignments(workspace, [one.number for one in own])
         for one in answered:
             erased.quoting.update(_clear_rulings(workspace, one, protocol_of(one.task)))
@@ -76,10 +76,10 @@ def erase_work(workspace: Workspace, names: Sequence[str]) -> ErasedWork:
             for one in answered:
                 for task, item_id in list(_built_of_texts(workspace, one.task, one.item_id, erased.texts)):
                     erasure.delete_item(workspace, task, item_id)
-                    quoting_them.add((task, item_id))
                     erased.built_items += 1
                     erased.tasks.add(task)
-        erasure.forget_models_answers(workspace, quoting_them - _put_to_models(workspace, erased.texts))
+            for task, kept in of_others.items():
+                erasure.forget_models_answers(workspace, task, but=kept)
         erasure.forget_texts(workspace, erased.texts)
         for name in names:
             erasure.forget_person(workspace, name, words)
@@ -88,16 +88,19 @@ def erase_work(workspace: Workspace, names: Sequence[str]) -> ErasedWork:
     return erased
 
 
-def _put_to_models(workspace: Workspace, texts: set[str]) -> set[tuple[str, str]]:
-    """Each item that holds one of these texts, in the tasks that a model has answered. It need not have gone out."""
-    found: set[tuple[str, str]] = set()
-    if texts:
-        for task in erasure.tasks_with_models(workspace):
-            with suppress(InputError):  # the task is no longer declared
-                for item in task_items(workspace, load_protocol(workspace, task)):
-                    if any(isinstance(cell, str) and cell in texts for cell in item.content.values()):
-                        found.add((task, item.id))
-    return found
+def _built_without(workspace: Workspace, task: str, texts: set[str]) -> list[str]:
+    """The built items that a task is offered now, and that hold none of these texts.
+
+    Of any other built item that has not gone out, only a hash is left, so a model's answer to it may quote anybody.
+    """
+    try:
+        protocol = load_protocol(workspace, task)
+        built = [item for item in items_of(workspace, protocol.unit, protocol.columns) if item.parent]
+    except InputError:  # the task is no longer declared
+        return []
+    return [
+        item.id for item in built if not any(isinstance(one, str) and one in texts for one in item.content.values())
+    ]
 
 
 def _clear_rulings(workspace: Workspace, vote: Assignment, protocol: Protocol) -> list[str]:

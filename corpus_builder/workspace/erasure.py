@@ -71,11 +71,16 @@ def tasks_with_models(workspace: Workspace) -> list[str]:
     return [task for (task,) in workspace._db.execute("SELECT task FROM predictions UNION SELECT task FROM replies")]
 
 
-def forget_models_answers(workspace: Workspace, items: Collection[tuple[str, str]]) -> None:
-    """Each item is named by its task and its id. A model's draft, or its reply, may quote it."""
-    listed = "SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?)"
+def forget_models_answers(workspace: Workspace, task: str, but: Collection[str]) -> None:
+    """Remove those about any other item than these, the ones that the task has taken up, and those that were added."""
     for table in ("predictions", "replies"):
-        workspace._db.execute(f"DELETE FROM {table} WHERE (task, item_id) IN ({listed})", (dump(list(items)),))
+        workspace._db.execute(
+            f"""DELETE FROM {table} WHERE task = :task AND item_id NOT IN (
+                    SELECT value FROM json_each(:kept) UNION ALL SELECT item_id FROM items WHERE task = :task
+                    UNION ALL SELECT item_id FROM added_items
+                ) AND NOT EXISTS (SELECT 1 FROM sentences WHERE sentence_id = item_id AND duplicate_of IS NULL)""",
+            {"task": task, "kept": dump(list(but))},
+        )
 
 
 def replace_view(workspace: Workspace, assignment: int, shown: str) -> None:

@@ -66,8 +66,8 @@ def test_erasing_leaves_neither_name_nor_typed_answer_and_names_the_copies(works
     assert not files_holding(tmp_path / "backup", NAME, TYPED)
 
 
-@pytest.mark.parametrize("handed_out", [False, True])
-def test_a_models_drafts_of_their_texts_go_too(workspace, handed_out):
+@pytest.mark.parametrize("then", ["nothing", "handed out", "sent back", "undeclared"])
+def test_a_models_drafts_of_their_texts_go_too(workspace, then):
     declare(workspace, 2, [{"name": "gist", "kind": "text"}])
     judge(workspace, "topics", [NAME, "bruno"], lambda data: {"gist": TYPED if data["annotator"] == NAME else "Otters"})
     question = {"name": "better", "kind": "text", "start_from": "tiny"}
@@ -75,11 +75,21 @@ def test_a_models_drafts_of_their_texts_go_too(workspace, handed_out):
     offered = task_items(workspace, load_protocol(workspace, "mend"))
     drafts = pd.DataFrame({"id": item.id, "better": f"{item.content['gist']}!"} for item in offered)
     cb.add_predictions(workspace, drafts, task="mend", model="tiny")
-    if handed_out:
+    cb.declare_task(workspace, "later", show=["text"], questions=[TOPIC])
+    cb.add_predictions(workspace, pd.DataFrame({"id": ["i0"], "topic": ["art"]}), task="later", model="tiny")
+    if then == "handed out":
         cb.assign(workspace, "mend", ["carla"])
+    elif then == "sent back":
+        cb.send_back(workspace, cb.flagged_answers(workspace, "topics", items=["i0", "i1"], annotator=NAME))
+        judge(workspace, "topics", [NAME, "bruno"], lambda _: {"gist": "Beavers"})
+    elif then == "undeclared":
+        settings = workspace.root / "corpus.toml"
+        settings.write_text(settings.read_text(encoding="utf-8").partition("[tasks.mend]")[0], encoding="utf-8")
     cli("erase", NAME, "--yes", "-w", workspace.root)
     assert not files_holding(workspace.root, TYPED)
-    assert [answer for *_, answer in model_answers(workspace, "mend")] == ["Otters!"] * 2
+    assert [answer for *_, answer in model_answers(workspace, "later")] == ["art"]
+    left = [answer for *_, answer in model_answers(workspace, "mend")]
+    assert left == ([] if then == "undeclared" else ["Otters!"] * 2)
 
 
 def test_a_participant_is_erased_by_their_prolific_id(workspace):
