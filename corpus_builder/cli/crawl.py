@@ -176,10 +176,10 @@ def say_funnel(funnel: "Funnel") -> None:
 def _advice(report: "CrawlReport", where: str) -> str:
     ready = report.funnel.sentences["ready"]
     export = f"`corpus-builder export-labelstudio {where} --task best-match --annotators ann1,ann2`"
+    serve = f"start `corpus-builder studio {where}`"
     if not report.finished:
         again = "run the same command again later: some downloads or searches failed for a temporary reason."
-        return again + (f" The ready sentences need not wait: {export}." if ready else "")
+        return again + (f" The ready sentences need not wait: {serve} and run {export}." if ready else "")
     if ready:
-        serve = f"start `corpus-builder studio {where}`"
         return f"look at the pictures with `corpus-builder review {where}`. To hand them out, {serve} and run {export}."
     return f"no sentence has enough images. See why with `corpus-builder review {where}`, or search elsewhere."

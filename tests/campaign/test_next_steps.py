@@ -1,5 +1,6 @@
 """Each command that a "Next:" line suggests is run in the state that suggested it, and does that and no more."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -7,9 +8,10 @@ import pytest
 import corpus_builder as cb
 from corpus_builder.campaign.simulation import simulate_answers
 from corpus_builder.demo.inputs import write_aide_inputs, write_mmss_inputs
-from tests.support.campaigns import picture
+from tests.support import crowds
+from tests.support.campaigns import judge, picture
 from tests.support.commands import cli, run
-from tests.support.next_steps import follow, suggested
+from tests.support.next_steps import follow, shown, suggested, while_serving
 from tests.support.studio import served
 from tests.support.topics import TOPIC, declare, rows, state, topic
 
@@ -114,6 +116,8 @@ def test_steps_that_only_lead_to_a_look_change_nothing(workspace, command):
         "add-checks --agreed 2",
         "add-predictions guesses.csv --model guesser",
         "flagged",
+        "rule i0 --undo",
+        "pause --undo",
         "table decisions --output decisions.csv",
         "export-labelstudio --refill --output tasks",
     ):
@@ -121,6 +125,57 @@ def test_steps_that_only_lead_to_a_look_change_nothing(workspace, command):
         assert standing(workspace) == (6, 0, {})
     copy = suggested(command("backup", "--output", "copy"))
     assert "topics: 6 items" in follow(run(*copy[0])).out
+
+
+@pytest.mark.parametrize(
+    "words", ["void --annotator ann3 --reason careless", "hand-over ann3", "admit ann4", "withdraw --item i2"]
+)
+def test_a_command_does_what_its_dry_run_said(workspace, command, words):
+    said = command(*words.split(), "--dry-run").out.partition("Nothing was changed.")
+    assert said[2].split() == ["Next:", "run", "the", "same", "command", "without", "--dry-run"]
+    assert standing(workspace) == (6, 0, {}) and command(*words.split()).out.startswith(said[0])
+
+
+@pytest.mark.parametrize(("flag", "kept", "vacant"), [("--accept", 1, 0), ("--send-back", 0, 1)])
+def test_flagged_answers_are_listed_and_then_dealt_with(workspace, flag, kept, vacant):
+    declare(workspace, 1, [{"name": "line", "kind": "text", "one_sentence": True}], raters=1)
+    judge(workspace, "topics", ["ann1"], lambda _: {"line": "It is short. It is two sentences."})
+    (words,) = suggested(cli("status", "-w", workspace.root))
+    listed = run(*words).out
+    assert "i0  ann1" in listed and flag in listed.partition("Next:")[2] and state(workspace).items["flagged"]
+    run(*words, flag)
+    assert (state(workspace).items["kept"], state(workspace).vacant_seats) == (kept, vacant)
+
+
+def test_what_the_server_suggests_while_it_runs_and_afterwards(workspace):
+    def begin(started):
+        passwords, links = (line.partition(": ")[2] for line in started.out.splitlines() if " studio -w " in line)
+        assert "manager@localhost" in follow(shown(passwords)).out
+        assert "name them with --annotators" in (nobody := follow(shown(links)).out) and "/link/" not in nobody
+        assert (
+            follow(shown(f"{links} --annotators A,B,...")).out.count("/link/") == 6 and not cb.status(workspace).tasks
+        )
+        return follow(started)
+
+    declare(workspace)
+    exported, stopped = while_serving(["corpus-builder", "studio", "-w", workspace.root], begin)
+    assert exported.out.count("/link/") == 6 and standing(workspace)[:2] == (10, 0)
+    before, (again,) = standing(workspace), suggested(follow(stopped))
+    assert "topics: 10 items" in while_serving(again, follow)[0].out
+    assert "topics: 10 items" in follow(cli("import-labelstudio", "-w", workspace.root)).out
+    assert standing(workspace) == before
+
+
+def test_a_study_leads_to_its_server_and_its_link(workspace):
+    def look(_):
+        exported = cli("export-labelstudio", "-w", workspace.root)
+        assert suggested(exported) == [serve]
+        return re.findall(r"http\S+", follow(cli("status", "-w", workspace.root)).out)[0], exported.out
+
+    crowds.prepare_study(workspace, 5)
+    serve = ["corpus-builder", "studio", "-w", str(workspace.root)]
+    (link, exported), _ = while_serving(serve, look)
+    assert link in exported and not state(workspace).annotators
 
 
 def test_from_a_template_to_the_links():

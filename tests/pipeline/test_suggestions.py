@@ -1,5 +1,6 @@
 """What the commands before and after a campaign suggest in their "Next:" lines is run, and does what was said."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -10,9 +11,10 @@ from tests.baselines.toy import write_corpus, write_lines
 from tests.linguistics.conftest import described, judge  # noqa: F401
 from tests.support import campaigns, crowds, systems, topics
 from tests.support.commands import agreement, cli, run
-from tests.support.crawls import write_crawl
-from tests.support.image_server import photo
-from tests.support.next_steps import follow, suggested
+from tests.support.crawls import quick_workspace, write_crawl
+from tests.support.image_server import ImageServer, photo
+from tests.support.next_steps import follow, suggested, while_serving
+from tests.support.studio import Person
 from tests.support.treebank import SENTENCES, UD_TREES
 
 
@@ -51,6 +53,104 @@ def test_from_a_crawl_through_its_filters(tmp_path):
         assert command("overrule", "list", "--json").json | {"drop": []} == {"keep": [], "drop": [], "block": []}
         assert 1 in kept() and not cb.status(workspace).tasks
     assert not suggested(cli("inspect", "0.jpg"))
+
+
+def test_a_stricter_filter_leads_to_a_crawl_for_the_pictures_that_are_short(tmp_path):
+    for number in range(4):
+        (tmp_path / f"{number}.jpg").write_bytes(photo(number, (200, 200) if number < 2 else (400, 300)))
+    source, index = write_crawl(tmp_path, [[tmp_path / f"{number}.jpg" for number in range(4)]])
+    cli("crawl", source, "--index", index, "--top", 2, "-w", "my crawl")
+    with cb.Workspace("my crawl") as workspace:
+        workspace.configure({"filters.min_size": 300})
+        filtered = cli("filter", "-w", "my crawl")
+        assert "short of pictures: 1" in filtered.out and not cb.status(workspace).funnel.candidates["kept"]
+        follow(filtered)
+        assert list(cb.read_table(workspace, "candidates").query("status == 'kept'")["rank"]) == [3, 4]
+        assert cb.status(workspace).funnel.lines == 1 and not cb.status(workspace).tasks
+
+
+def test_a_crawl_that_is_unfinished_or_finds_nothing(tmp_path, no_editor):
+    with ImageServer() as server, quick_workspace(tmp_path / "w") as workspace:
+        good = [server.add(f"/{number}.jpg", photo(number)) for number in range(4)]
+        source, index = write_crawl(tmp_path, [good[:2], [good[2], server.url("/503/0")]])
+        serve, export = suggested(cli("crawl", source, "--index", index, "-w", "w", expect=1))
+        assert "best-match, batch 1: 1 item." in while_serving(serve, lambda _: run(*export))[0].out
+        campaigns.judge(workspace, "best-match", ["ann1", "ann2"], campaigns.ranked)
+        (again,) = suggested(cli("status", "-w", "w"))
+        assert again[1] == "crawl" and "no sentence" not in run(*again, expect=None).out
+        assert cb.status(workspace).funnel.lines == 2 and sum(cb.status(workspace).tasks[0].items.values()) == 1
+        source, index = write_crawl(tmp_path / "none", [good[3:]])
+        assert "1 of 1 sentences" in follow(cli("crawl", source, "--index", index, "-w", "none/w")).out
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("corpus", ["mmss", "aide"])
+def test_from_the_demo_to_judging_and_to_ones_own_data(corpus, no_editor):
+    def judge_all(serving):
+        for link in re.findall(r"http\S+/link/\S+", serving.out):
+            person = Person(link)
+            for _ in range(5 * (corpus == "mmss")):
+                person.answer(person.next("rate-caption"), faithful=3)
+        return follow(serving)
+
+    serve, *own_data = suggested(cli("demo", "my demo", "--corpus", corpus))
+    before = cb.load("my demo/release", "train").rows()
+    report, stopped = while_serving(serve, judge_all)
+    assert ("faithful" in report.out) == (corpus == "mmss") and "imulated" not in report.out + follow(stopped).out
+    assert list(cb.load("my demo/release", "train").rows()) == list(before)
+
+    Path("pictures").mkdir()
+    for number in range(2):
+        Path(f"pictures/{number}.jpg").write_bytes(photo(number))
+    write_lines(Path("sentences.csv"), ["sentence", "A kite flies over the harbour."])
+    write_lines(Path("captions.csv"), ["caption,path", "a kite,pictures/0.jpg", "the harbour,pictures/1.jpg"])
+    assert all(suggested(run(*words)) for words in own_data)
+    state = cli("status", "-w", "my-corpus", "--json").json
+    assert not state["tasks"] and state["funnel"]["candidates"]["kept"] + state["image_stages"].get("added", 0) == 2
+
+
+def test_from_an_empty_workspace_through_items_and_tuples_to_their_previews(workspace, no_editor):
+    def previewed(result, **filled):
+        serve, preview = suggested(result, **filled)
+        return while_serving(serve, lambda _: run(*preview))[0].out
+
+    assert suggested(cli("status", "-w", workspace.root)) == suggested(cli("init", "-w", workspace.root))
+    topics.rows().to_csv("items.csv", index=False)
+    added, state = cli("add-items", "items.csv", "-w", workspace.root), cli("status", "-w", workspace.root)
+    assert (
+        'items = "tuples" and a question of kind = "best-worst"' in cli("add-tuples", "text", "-w", workspace.root).out
+    )
+    cb.declare_task(workspace, "scale", items="tuples", questions=[{"name": "odd", "kind": "best-worst"}])
+    assert "scale on 5 items" in previewed(cli("add-tuples", "text", "-w", workspace.root))
+    cb.declare_task(workspace, "topics", show=["text"], questions=[topics.TOPIC])
+    assert "topics on 5 items" in previewed(added, NAME="topics")
+    assert "topics on 5 items" in follow(state, NAME="topics").out and not cb.status(workspace).tasks
+
+
+def test_the_first_step_of_an_empty_workspace(tmp_path):
+    for number in range(2):
+        Path(f"{number}.jpg").write_bytes(photo(number))
+    _, index = write_crawl(tmp_path, [[tmp_path / "0.jpg", tmp_path / "1.jpg"]])
+    (crawl,) = suggested(cli("init", "-w", "w"), SOURCE="sentences.jsonl")
+    run(*crawl, "--index", index)
+    assert cli("status", "-w", "w", "--json").json["funnel"]["sentences"]["ready"] == 1
+
+
+def test_the_flags_and_commands_that_follow_a_report_on_files(workspace):
+    def flags(result):
+        return re.findall(r"(--[a-z]+) ([a-z]+\.[a-z]+)", result.out.partition("Next:")[2])
+
+    systems.prepare(workspace, systems.outputs(6))
+    campaigns.judge(workspace, "rate", systems.team(2), systems.rate)
+    cli("table", "judgements", "-w", workspace.root, "--output", "votes.csv")
+    for words in (["systems", "-w", workspace.root], ["report", "votes.csv"]):
+        named = flags(agreement(*words))
+        done = agreement(*words, *(word for pair in named for word in pair))
+        assert named and all(Path(file).stat().st_size for _, file in named)
+        following = re.search("`(.*?)`", done.out.partition("Next:")[2])[1].split()
+        more = ["--output", "labels.csv"] if following[1] == "consensus" else []
+        assert run(*following, *words[1:], *more).out
+    assert len(Path("labels.csv").read_text(encoding="utf-8").splitlines()) == 25
 
 
 def test_from_a_report_through_two_releases(workspace):

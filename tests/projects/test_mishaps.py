@@ -16,6 +16,7 @@ from corpus_builder.studio.projects import fetching
 from tests.support.campaigns import add_ready_sentences, open_tasks
 from tests.support.commands import cli
 from tests.support.label_studio import links_in, project_of, wait_until
+from tests.support.next_steps import follow
 
 pytestmark = [pytest.mark.full, pytest.mark.xdist_group("label-studio")]
 
@@ -123,7 +124,7 @@ def test_a_deleted_project_loses_nothing_imported_and_its_open_work_comes_back(c
 
     assert campaign.votes() == [vote(saved)]
     assert "ann1: best-match-001 was deleted" in campaign.imported.err
-    links = links_in(campaign.run("export-labelstudio").out)
+    links = links_in(follow(campaign.imported, TASK="best-match").out)
     assert links["ann1"] != campaign.links["ann1"] and links["ann2"] == campaign.links["ann2"]
     rest = campaign.ann1.tasks(links["ann1"])
     assert [task["data"] for task in rest] == [task["data"] for task in campaign.tasks[1:]]

@@ -16,6 +16,7 @@ from corpus_builder.workspace import Workspace
 from tests.support.campaigns import add_ready_sentences, picture
 from tests.support.commands import cli
 from tests.support.label_studio import links_in, project_of
+from tests.support.next_steps import follow, suggested
 
 pytestmark = [pytest.mark.full, pytest.mark.xdist_group("label-studio")]
 
@@ -42,11 +43,13 @@ def loaded_pictures(person, link, workspace):
 def test_a_personal_access_token_works_and_the_server_is_remembered(label_studio, workspace, table, monkeypatch):
     monkeypatch.setenv("LABEL_STUDIO_API_KEY", label_studio.token + "\n")
     add_ready_sentences(workspace, 1)
-    link = links_in(export(workspace, f"{label_studio.url}/projects/?page=1").out)["ann1"]
+    exported = export(workspace, f"{label_studio.url}/projects/?page=1")
+    link = links_in(exported.out)["ann1"]
     ann1 = label_studio.people["ann1"]
     loaded_pictures(ann1, link, workspace)
     ann1.answer(ann1.tasks(link)[0], best="none")
-    cli("import-labelstudio", "-w", workspace.root)
+    assert suggested(exported) == suggested(cli("status", "-w", workspace.root))
+    follow(exported)
     assert [(row["annotator"], row["answer"]) for row in table(workspace.root, "judgements")] == [("ann1", "none")]
 
 

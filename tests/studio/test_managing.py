@@ -14,11 +14,13 @@ from corpus_builder.campaign import effects
 from corpus_builder.campaign.simulation import at_random, simulate_answers
 from corpus_builder.campaign.tasks import load_protocol
 from corpus_builder.studio.server.actions import ACTIONS
-from tests.support import topics
+from tests.support import crowds, topics
 from tests.support.campaigns import add_ready_sentences, judge, picture, ranked
 from tests.support.commands import cli
+from tests.support.label_studio import links_in
 from tests.support.labelling import open_page
 from tests.support.managing import act, confirmation, open_manager, ready, soup
+from tests.support.next_steps import follow, shown
 from tests.support.studio import Person, Typed
 
 pytestmark = pytest.mark.usefixtures("in_this_process")
@@ -201,12 +203,86 @@ def test_annotators_reach_none_of_it(site, workspace):
         assert ann1.session.post(f"{ann1.url}/manager/actions/{name}", {"token": "1", **TASK}).status_code == 403
 
 
-def test_where_people_work_from_files_an_action_gives_the_export(site, workspace, tmp_path):
+HANDOUTS = [
+    ("more", {"number": 2}, {"ann1": 3, "ann2": 2}, 0),
+    ("refill", {}, {"ann1": 1}, 0),
+    ("adjudicate", {"person": "the boss"}, {"the boss": 2}, 1),
+    ("audit", {"person": "the boss", "number": 3}, {"the boss": 3}, 1),
+]
+
+
+@pytest.mark.parametrize(("action", "fields", "owed", "vacant"), HANDOUTS)
+def test_where_people_work_from_files_an_action_gives_the_export_of_just_its_work(
+    site, workspace, tmp_path, action, fields, owed, vacant
+):
     topics.declare(workspace)
-    cli("export-labelstudio", "-w", workspace.root, "--annotators", "a,b", "--limit", 2, "--output", tmp_path / "o t")
-    cli(*shlex.split(act(site, "more", number=3, **TASK).code.text)[1:])
-    written = [len(pd.read_json(file)) for file in tmp_path.glob("o t/*/*/tasks.json")]
-    assert sorted(written) == [2, 2, 3, 3] and sum(topics.state(workspace).items.values()) == 5
+    cli(
+        "export-labelstudio",
+        "-w",
+        workspace.root,
+        "--annotators",
+        "ann1,ann2",
+        "--limit",
+        6,
+        "--output",
+        tmp_path / "o t",
+    )
+    judge(workspace, "topics", topics.TEAM, topics.topic)
+    act(site, "send-back", item="i3", person="ann1", **TASK)
+    before = set(tmp_path.glob("o t/*/*/tasks.json"))
+    cli(*shlex.split(act(site, action, **TASK, **fields).code.text)[1:])
+    written = set(tmp_path.glob("o t/*/*/tasks.json")) - before
+    assert {file.parts[-3]: len(pd.read_json(file)) for file in written} == owed
+    assert topics.state(workspace).vacant_seats == vacant
+
+
+@pytest.mark.full
+@pytest.mark.xdist_group("label-studio")
+def test_where_people_work_on_a_label_studio_it_gives_the_export_to_there(site, workspace, label_studio):
+    def sent(done):
+        links = links_in(cli(*shlex.split(done.code.text)[1:]).out)
+        return {name: len(label_studio.people[name].tasks(link)) for name, link in links.items()}
+
+    topics.declare(workspace)
+    cli(
+        "export-labelstudio", "-w", workspace.root, "--annotators", "ann1,ann2", "--limit", 4, "--url", label_studio.url
+    )
+    judge(workspace, "topics", topics.TEAM, topics.topic)
+    act(site, "send-back", item="i3", person="ann1", **TASK)
+    done = act(site, "adjudicate", person="ann3", **TASK)
+    assert done.code.text.endswith(f"--url {label_studio.url}") and "/link/" not in done.text
+    assert sent(done) == {"ann3": 2} and topics.state(workspace).vacant_seats == 1
+    assert sent(act(site, "more", number=2, **TASK)) == {"ann1": 3, "ann2": 2, "ann3": 2}
+    assert sum(topics.state(workspace).items.values()) == 6
+
+
+def test_the_commands_that_the_campaigns_page_names(site, workspace, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    topics.declare(workspace)
+    assert follow(shown(ready(site).select_one("#next span").text)).out.count("/link/") == 6
+    judge(workspace, "topics", list("abcdef"), topics.topic)
+    site.app.extensions["survey"].expire()
+    assert "train" in follow(follow(shown(ready(site).select_one("#next span").text))).out
+    assert not ready(site, "/manager/payments").code
+
+
+def test_the_command_that_the_page_of_payments_names(site, workspace, tmp_path):
+    crowds.study(workspace, 5, 0, {"raters": 1}, training=0)
+    crowds.step(workspace, crowds.join(workspace, 0, study_id=crowds.STUDY), crowds.truth)
+    follow(shown(ready(site, "/manager/payments").code.text), DIR=tmp_path / "lists")
+    assert [path.read_text(encoding="utf-8").split() for path in tmp_path.glob("lists/*")] == [[crowds.ids(0)[0]]]
+
+
+def test_the_names_in_a_verdict_are_links(site, workspace):
+    def answer(data):
+        return {"topic": "sport" if data["annotator"] == "O'Hasty" else ["art", "sport"][int(data["item_id"][1:]) % 2]}
+
+    topics.declare(workspace, 60, raters=4)
+    judge(workspace, "topics", ["ann1", "ann2", "ann3", "O'Hasty"], answer)
+    for path in ("/manager/", "/manager/report"):
+        verdict = ready(site, path).select_one(".verdict")
+        assert "check the work of O'Hasty, and retrain" in verdict.text
+        assert soup(site.manager.get(verdict.a["href"])).h1.text == "O'Hasty"
 
 
 def test_a_note_reaches_its_author_even_if_the_tasks_page_has_no_place_for_it(site, workspace):

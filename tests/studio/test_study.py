@@ -1,5 +1,6 @@
 """Who gets into a study on the workspace's own server, and what a participant can do there. Prolific is a mock."""
 
+import contextlib
 import re
 from concurrent.futures import ThreadPoolExecutor
 
@@ -29,6 +30,7 @@ from tests.support.crowds import (
     voters,
     wrong,
 )
+from tests.support.next_steps import follow, shown
 from tests.support.studio import Person, wait_until
 
 pytestmark = pytest.mark.usefixtures("no_editor", "studio")
@@ -128,6 +130,9 @@ def test_a_preview_takes_no_place_and_shows_no_item_or_code(workspace, made_up):
     assert "This is a preview" in researcher.arrival.text and "Sorting captions" in researcher.arrival.text
     after = researcher.session.post(link)
     assert "The study link works" in after.text and DONE not in after.text
+    named = shown(re.search("<code>(.*?)</code>", after.text)[1])
+    with contextlib.chdir(workspace.root):
+        assert "/preview" in follow(named).out
     assert not participants(workspace) and researcher.get("/api/next").status_code == 401
 
 

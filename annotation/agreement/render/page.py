@@ -134,9 +134,9 @@ def _render(report: Report, pictures: Pictures | str | Path | None, links: Links
 
 
 @cache
-def parts() -> Any:
+def parts(links: Links | None = None) -> Any:
     """The page's macros, without pictures, for other pages that show a piece of a report."""
-    return _environment().get_template("parts.html").make_module(_page_helpers(None, None))
+    return _environment().get_template("parts.html").make_module(_page_helpers(None, links))
 
 
 def _page_helpers(pictures: Pictures | str | Path | None, links: Links | None) -> dict[str, Any]:
@@ -173,6 +173,7 @@ def _environment() -> "Environment":
         models=models,
         choice_grids=choice_grids,
         count=count,
+        some=some,
         origin_notice=origin_notice,
         confusion_matrix=confusion_matrix,
         pair_matrix=pair_matrix,

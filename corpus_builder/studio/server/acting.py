@@ -103,7 +103,7 @@ def _take(name: str) -> ActionReport:
             outcome.undo = {key: request.form[key] for key in _SCOPE if key in request.form}
         try:
             if isinstance(effect.result, Handout):
-                _deliver(opened, effect.result.task, outcome)
+                _deliver(opened, effect.result.task, action.flags, outcome)
             if action.invites and not outcome.command:
                 (person,) = spell_names(opened, [asked.person])
                 outcome.links[person] = links(opened, [person])[person]
@@ -123,9 +123,9 @@ def _for_page(notes: list[str]) -> list[str]:
     return [note.replace(" with --annotators", "") for note in notes]
 
 
-def _deliver(opened: Workspace, task: str, outcome: ActionReport) -> None:
+def _deliver(opened: Workspace, task: str, flags: str, outcome: ActionReport) -> None:
     """Send new work as an export does. Where people work from files or on another server, give that export."""
-    export = export_command(opened, task, f"-w {quoted(opened.root)}", "--refill")
+    export = export_command(opened, task, f"-w {quoted(opened.root)}", flags)
     other = opened.settings.studio.url or (task not in served_tasks(opened) and last_server(opened))
     if last_output(opened):
         outcome.command = export

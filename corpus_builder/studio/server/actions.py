@@ -8,6 +8,7 @@ from typing import Any
 from werkzeug.datastructures import MultiDict
 
 from annotation.errors import InputError
+from annotation.files.paths import quoted
 from annotation.kinds.several import MEMBERS_APART
 from annotation.protocols.roles import Role
 from corpus_builder.campaign import interventions, rulings
@@ -31,6 +32,7 @@ class Action:
     asks: str = ""  # the label of a text that is typed on confirming
     needs_text: bool = False
     invites: bool = False  # its person will need their link
+    flags: str = "--refill"  # of the export that would send its work, and hand out no other
     fixed: Mapping[str, object] = field(default_factory=dict)  # form fields that make a repeat harmless
 
 
@@ -121,13 +123,15 @@ def _more(asked: Asked) -> Action:
 def _adjudicate(asked: Asked) -> Action:
     calls = _handing_out(asked, annotators=[asked.person], role=Role.ADJUDICATION)
     meaning = "They get each disputed item that they have not met. Their answer settles what the votes leave open."
-    return Action(f"Send the disputes of {asked.task} to {asked.person}", meaning, *calls, invites=True)
+    flags = f"--adjudicate --annotators {quoted(asked.person)}"
+    return Action(f"Send the disputes of {asked.task} to {asked.person}", meaning, *calls, invites=True, flags=flags)
 
 
 def _audit(asked: Asked) -> Action:
     calls = _handing_out(asked, annotators=[asked.person], role=Role.AUDIT, limit=asked.number())
     meaning = f"The audit grows to {asked.number():,} random labels in all. It gives their error rate."
-    return Action(f"Have {asked.person} audit {asked.task}", meaning, *calls, invites=True)
+    flags = f"--audit --annotators {quoted(asked.person)} --limit {asked.number()}"
+    return Action(f"Have {asked.person} audit {asked.task}", meaning, *calls, invites=True, flags=flags)
 
 
 def _on_item(call: Callable[..., Any], asked: Asked) -> Callable[[Workspace], Any]:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 from urllib.parse import quote, urlencode
@@ -27,6 +28,7 @@ from corpus_builder.workspace.folder import DATABASE_FILE, SETTINGS_FILE
 
 if TYPE_CHECKING:
     from annotation.agreement import Report
+    from annotation.agreement.render.page import Links
 
 _Value = TypeVar("_Value")
 _REST = 4  # times as long as the last run took, so a run keeps a core busy for a fifth of the time at most
@@ -55,18 +57,24 @@ class Survey:
 
 
 def survey(workspace: Workspace) -> Survey:
-    from annotation.agreement.render.page import Links, render_within  # slow to import
+    from annotation.agreement.render.page import render_within  # slow to import
     from corpus_builder.campaign.agreement import agreement_report, report_pictures
 
     state, report = status(workspace), agreement_report(workspace)
     step = advice(workspace, state, f"-w {quoted(workspace.root)}")
-    links = Links(
+    page = render_within(report, report_pictures(workspace), report_links(), source=workspace.root.name)
+    sent = {task.task: len(selected(workspace, ItemFilter(task.task, "with_adjudicator"))) for task in state.tasks}
+    return Survey(state, step, report, page, sent)
+
+
+@cache
+def report_links() -> "Links":
+    from annotation.agreement.render.page import Links
+
+    return Links(
         item=lambda task, item: f"/manager/item?{urlencode({'task': task, 'id': item, 'differ': 1})}",
         person=lambda task, name: f"/manager/people/{quote(name)}?{urlencode({'task': task})}",
     )
-    page = render_within(report, report_pictures(workspace), links, source=workspace.root.name)
-    sent = {task.task: len(selected(workspace, ItemFilter(task.task, "with_adjudicator"))) for task in state.tasks}
-    return Survey(state, step, report, page, sent)
 
 
 def payments(workspace: Workspace, since: str | None, until: str | None) -> list[dict[str, Any]]:

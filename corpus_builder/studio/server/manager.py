@@ -22,6 +22,7 @@ from corpus_builder.studio.server.showing import Shown, shown_items
 from corpus_builder.studio.server.state import workspace
 from corpus_builder.workspace import people
 from corpus_builder.workspace.items import has_item, position_of
+from corpus_builder.workspace.participants import studies
 from corpus_builder.workspace.withdrawals import undecided, unsubmitted_flags, waiting_flags, withdrawn_images
 
 routes = Blueprint("manager", __name__, url_prefix="/manager")
@@ -86,7 +87,9 @@ def payments() -> ResponseReturnValue:
     since, until = request.args.get("since"), request.args.get("until")
     if "csv" not in request.args:
         latest = current_app.extensions["payments"](since, until)
-        return manager_page("payments.html", payments=_as_of_now(latest), quoted=quoted)
+        return manager_page(
+            "payments.html", payments=_as_of_now(latest), quoted=quoted, has_study=bool(studies(workspace()))
+        )
     with TemporaryDirectory() as folder:
         export_table(workspace(), "payments", file := Path(folder, "payments.csv"), since=since, until=until)
         return send_file(BytesIO(file.read_bytes()), as_attachment=True, download_name=file.name)

@@ -12,6 +12,7 @@ from annotation.errors import InputError
 from annotation.wording import count, origin_notice
 from corpus_builder.crawl.gallery.drawing import TEMPLATES
 from corpus_builder.records import MANAGER
+from corpus_builder.studio.server.figures import report_links
 from corpus_builder.studio.server.pages import page
 from corpus_builder.studio.server.state import server
 
@@ -24,8 +25,8 @@ def manager_page(template: str, **values: Any) -> str:
 
     helpers = {"count": count, "origin_notice": origin_notice, "day": date.fromisoformat, "here": here}
     done = current_app.extensions["outcomes"].get(request.args.get("done"))
-    shared = {"root": server().root, "cards": _cards(), "parts": parts(), "done": done, "MANAGER": MANAGER}
-    return page(template, **helpers, **shared, **values)
+    shared = {"root": server().root, "cards": _cards(), "done": done, "MANAGER": MANAGER}
+    return page(template, **helpers, **shared, parts=parts(report_links()), **values)
 
 
 @cache
