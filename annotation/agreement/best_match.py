@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from itertools import combinations, groupby, starmap
-from operator import itemgetter
+from itertools import combinations, compress, starmap
 
 import numpy as np
 
@@ -121,11 +120,14 @@ class BestMatchAnalysis:
         different, everyone = _different(self.counts), self.outcomes.judgements.ratings
         if everyone is self.ratings:
             different &= self.outcomes.complete
-        rows, columns = np.nonzero(self.counts * different[:, None])
-        for item, cells in groupby(zip(rows.tolist(), columns.tolist(), strict=True), key=itemgetter(0)):
-            positions, candidates = [position for _, position in cells], self.choices.candidates[item]
-            if all(starmap(same_picture, combinations([candidates[position - 1] for position in positions], 2))):
-                merged[item] = positions[0]
+        chosen = (self.counts > 0) & different[:, None]
+        items = np.flatnonzero(different)
+        lowest, highest = chosen[items].argmax(axis=1), chosen.shape[1] - 1 - chosen[items, ::-1].argmax(axis=1)
+        for item, low, high in zip(items.tolist(), lowest.tolist(), highest.tolist(), strict=True):
+            candidates = self.choices.candidates[item]
+            if same_picture(candidates[low - 1], candidates[high - 1]):  # which few are
+                pictures = compress(candidates, chosen[item, 1:])
+                merged[item] = low if all(starmap(same_picture, combinations(pictures, 2))) else 0
         value = np.where(merged[self.ratings.item] > 0, merged[self.ratings.item], self.ratings.value)
         alpha = Alpha(replace(self.ratings, value=value))
         return model.NearDuplicates(items=int(np.count_nonzero(merged)), alpha_if_merged=defined(alpha.value))

@@ -178,7 +178,9 @@ class PickFromList(Pick):
 
     def show(self, question: Question, view: View, context: Context) -> bool:
         pictures, offered = self.candidates(question, view), self._for_role(question, view, context)
-        order = [pictures.index(picture) for picture in dict.fromkeys(offered) if picture not in context.withdrawn]
+        if context.withdrawn:
+            offered = [picture for picture in offered if picture not in context.withdrawn]
+        order = list(map(pictures.index, dict.fromkeys(offered)))
         context.rng.shuffle(order)
         view["order"] = order
         return len(order) >= (1 if NONE in question.choices else 2)

@@ -37,10 +37,25 @@ class Vote(NamedTuple):
     subject: str | None = None  # JSON of what the answer points into, such as the marked text; see `Kind.subject`
 
 
+class ByItem(Sequence[Any]):
+    """A column of votes that holds each item's value once."""
+
+    def __init__(self, values: Sequence[Any], places: Sequence[int]) -> None:
+        """`places` has, for each vote, the index of its item among the `values`."""
+        self.values, self.places = values, places
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, row: Any) -> Any:
+        return self.values[self.places[row]]
+
+
 class VotePage(NamedTuple):
     """Some checked votes on one question of a task, as columns that are named after the fields of `Vote`.
 
     In place of `shown` it has `order`, the indices of the options as they were shown.
+    A column may be missing if every vote has the field's default.
     """
 
     task: str

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
+from typing import Any
 
 from more_itertools import chunked
 
@@ -166,17 +167,17 @@ class Planner:
     # Going through the items
 
     @contextmanager
-    def _spooled(self, new: Iterable[Item]) -> Iterator[tuple[list[str], Spool[list[Item]]]]:
+    def _spooled(self, new: Iterable[Item]) -> Iterator[tuple[list[str], Iterator[list[Item]]]]:
         """The ids of these items, and the items in pages. They are read to the end first, since that can be slow."""
         ids: list[str] = []
 
-        def pages() -> Iterator[list[Item]]:
+        def pages() -> Iterator[list[tuple[Any, ...]]]:
             for page in chunked(new, self._items_at_once):
                 ids.extend(item.id for item in page)
-                yield page
+                yield list(map(tuple, page))  # which are pickled in half the time
 
         with tempfile.TemporaryFile(dir=self._workspace.root) as file:
-            yield ids, Spool(file, pages())
+            yield ids, (list(map(Item._make, page)) for page in Spool(file, pages()))
 
     def _take_up(
         self, ids: list[str], pages: Iterable[list[Item]], after_page: Callable[[int], None] | None = None
@@ -303,8 +304,9 @@ class Planner:
 
     def _fill_new(self, item: Item, position: int, seats: int, overlap: bool | None) -> None:
         """As `fill`, for an item that has no history."""
-        authors, where = item.authors, self._locate(item, position)
-        eligible, partners = [name for name in self._pool if name not in authors], list[str]()
+        authors, where, system = item.authors, self._locate(item, position), self._system(item)
+        eligible = [name for name in self._pool if name not in authors] if authors else list(self._pool)
+        partners: list[str] = []
         for seat in range(seats):
             if not eligible:
                 self.unstaffed += 1
@@ -312,7 +314,7 @@ class Planner:
             view = self._drafts.view(item, self._context(seat, (), []))
             if view is None:
                 break
-            name = self._chooser.choose(eligible, partners, self._system(item))
+            name = self._chooser.choose(eligible, partners, system)
             eligible.remove(name)
             partners.append(name)
             self._add(item, where, name, self._role, seat, view, overlap)

@@ -112,7 +112,7 @@ class _Turns:
 
     def next_of(self, names: Sequence[str]) -> list[str]:
         due = self._due
-        least = min([due[name] for name in names])
+        least = min(map(due.__getitem__, names))
         return [name for name in names if due[name] == least]
 
     def take(self, name: str) -> None:
@@ -147,13 +147,10 @@ class RaterChooser:
         overlaps = self._overlaps
         level = self._turns.next_of(self._turns_of(system).next_of(eligible) if system else eligible)
         self._rng.shuffle(level)
-        chosen = level[0]
-        if partners and len(level) > 1:
-            met = [0] * len(level)
-            for other in partners:
-                shared = overlaps[other]
-                met = [before + shared[name] for before, name in zip(met, level, strict=True)]
-            chosen = level[met.index(min(met))]
+        if len(partners) > 1:
+            chosen = min(level, key=lambda name: sum([overlaps[other][name] for other in partners]))
+        else:
+            chosen = min(level, key=overlaps[partners[0]].__getitem__) if partners else level[0]
         self._turns.take(chosen)
         if system:
             self._turns_of(system).take(chosen)

@@ -62,7 +62,8 @@ class TaskTexts:
         """None if no template fits. A page leaves out a picture that is missing or repeated, so none fits those."""
         if not self._fields:
             return None
-        values, shape = [key, item_id], list[Any]([shown])
+        values = [key, item_id]
+        shape: tuple[Any, ...] = (shown,)
         for name in self._fields:
             cell = content.get(name)
             if isinstance(cell, list):
@@ -72,10 +73,9 @@ class TaskTexts:
                 values.append(cell)
         if len({value for value in values if value and isinstance(value, str)}) < len(values):
             return None
-        known = tuple(shape)
-        if known not in self._templates and len(self._templates) < _MOST_TEMPLATES:
-            self._templates[known] = self._template(shown, content)
-        if not (template := self._templates.get(known)):
+        if shape not in self._templates and len(self._templates) < _MOST_TEMPLATES:
+            self._templates[shape] = self._template(shown, content)
+        if not (template := self._templates.get(shape)):
             return None
         self.pictures.update(map(values.__getitem__, template.pictures))
         return template.text % template.gaps([orjson.dumps(value)[1:-1] for value in values])

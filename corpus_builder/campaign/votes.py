@@ -1,9 +1,9 @@
 """The one long table of a task's current, valid judgements, which agreement, consensus, tables and releases read."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import compress, groupby
+from itertools import compress, count, groupby
 from operator import itemgetter
 from typing import Any
 
@@ -12,7 +12,7 @@ from more_itertools import chunked
 
 from annotation.kinds.base import Answers, Content, Question
 from annotation.protocols import Protocol
-from annotation.protocols.deciding import Vote, VotePage
+from annotation.protocols.deciding import ByItem, Vote, VotePage
 from annotation.protocols.roles import Role
 from annotation.protocols.voting import VoteRule, Voting, model_row
 from corpus_builder.campaign.tasks import load_protocol
@@ -85,15 +85,14 @@ class _Table:
         for page in chunked(_first_of_each_person(rows) if with_voided else rows, _PAGE_ROWS):
             stored = CountedRows(*zip(*page, strict=True))
             answers = list(map(orjson.loads, stored.answers))
-            of_items = dict(zip(stored.item_id, stored.content, strict=True))
-            contents = {item: orjson.loads(text) for item, text in of_items.items()}
+            contents = _contents(stored)
             shared, pages = self._shared_columns(stored, contents), []
             for question in self._protocol.questions:
                 columns = shared | self._own_columns(question, stored, contents)
                 columns["label"] = [given.get(question.name) for given in answers]
                 asked = [question.name in given for given in answers]
                 if not all(asked):
-                    columns = {name: list(compress(cells, asked)) for name, cells in columns.items()}
+                    columns = {name: _only(cells, asked) for name, cells in columns.items()}
                 if any(asked):
                     pages.append(VotePage(self._task, question, columns))
             yield answers, pages
@@ -125,22 +124,24 @@ class _Table:
         model = self._voting.model
         return {each.item_id: each for each in predictions(self._workspace, self._task, model)} if model else {}
 
-    def _shared_columns(self, stored: CountedRows, contents: Mapping[str, Content]) -> dict[str, Sequence[Any]]:
+    def _shared_columns(self, stored: CountedRows, contents: ByItem) -> dict[str, Sequence[Any]]:
         """Those that are the same for all of a person's answers about an item."""
         fields, voting = self._protocol.texts, self._voting
-        texts = {item: " / ".join([each[name] for name in fields if name in each]) for item, each in contents.items()}
+        texts = [" / ".join([each[name] for name in fields if name in each]) for each in contents.values]
         columns: dict[str, Sequence[Any]] = {
             "item": stored.item_id,
             "annotator": stored.annotator,
             "seconds": stored.seconds,
             "batch": stored.batch,
-            "origin": stored.origin,
-            "role": stored.role,
-            "text": [texts[item] for item in stored.item_id],
-            "image": [contents[item].get("image") for item in stored.item_id],
+            "text": ByItem(texts, contents.places),
             "raters": stored.wanted,
             "guidelines": [self._guidelines[batch] for batch in stored.batch],
         }
+        for name, cells in (("origin", stored.origin), ("role", stored.role)):
+            if cells.count(Vote._field_defaults[name]) < len(cells):
+                columns[name] = cells
+        if any(images := [each.get("image") for each in contents.values]):
+            columns["image"] = ByItem(images, contents.places)
         if not self._raters_in_step:
             columns["raters"] = [voting.raters] * len(stored.wanted)
         elif None in stored.wanted:
@@ -151,32 +152,29 @@ class _Table:
             columns["weighed"] = [seat != UNDER_NO_RULE for seat in stored.overlap_seat]
         return columns
 
-    def _own_columns(
-        self, question: Question, stored: CountedRows, contents: Mapping[str, Content]
-    ) -> dict[str, Sequence[Any]]:
+    def _own_columns(self, question: Question, stored: CountedRows, contents: ByItem) -> dict[str, Sequence[Any]]:
         """Those that depend on the question: what it offered or marked, and a budget's prior."""
         columns: dict[str, Sequence[Any]] = {}
+        kind, places = question.kind, contents.places
         if self._by_budget:
             columns["prior"] = [_prior(question, self._predictions.get(item)) for item in stored.item_id]
-        rows, first = list(zip(stored.shown, stored.item_id, strict=True)), contents[stored.item_id[0]]
-        if question.kind.subject(question, view_of(stored.shown[0], first)) is not None:
-            subjects = {row: question.kind.subject(question, view_of(row[0], contents[row[1]])) for row in set(rows)}
+        if kind.subject(question, view_of(stored.shown[0], contents[0])) is not None:
+            rows = list(zip(stored.shown, places, strict=True))
+            subjects = {row: kind.subject(question, view_of(row[0], contents.values[row[1]])) for row in set(rows)}
             columns["subject"] = [dump(subjects[row]) for row in rows]
-        if canvas := question.kind.canvas(question):
-            columns["image"] = [contents[item][canvas] for item in stored.item_id]
-        if self._offer(question, stored.shown[0], first) is None:
+        if canvas := kind.canvas(question):
+            columns["image"] = ByItem([each[canvas] for each in contents.values], places)
+        if self._offer(question, stored.shown[0], contents[0]) is None:
             return columns
-        lists = {item: question.kind.candidates(question, each) for item, each in contents.items()}
-        if None in lists.values() or _shows_in_its_own_way(self._protocol):
-            offers = [self._offer(question, shown, contents[item]) or ((), ()) for shown, item in rows]
+        lists = [kind.candidates(question, each) for each in contents.values]
+        if None in lists or _shows_in_its_own_way(self._protocol):
+            offers = [self._offer(question, *row) or ((), ()) for row in zip(stored.shown, contents, strict=True)]
             columns["options"], columns["order"] = zip(*offers, strict=True)
             return columns
         # The item holds the list, and a view only its order, of which there are few.
-        for shown, item in rows:
-            if shown not in self._orders:
-                self._orders[shown] = (self._offer(question, shown, contents[item]) or ((), ()))[1]
-        options = {item: tuple(map(sys.intern, pictures or ())) for item, pictures in lists.items()}
-        columns["options"] = [options[item] for item in stored.item_id]
+        for shown in set(stored.shown).difference(self._orders):
+            self._orders[shown] = (self._offer(question, shown, contents[stored.shown.index(shown)]) or ((), ()))[1]
+        columns["options"] = ByItem([tuple(map(sys.intern, pictures or ())) for pictures in lists], places)
         columns["order"] = [self._orders[shown] for shown in stored.shown]
         return columns
 
@@ -186,6 +184,18 @@ class _Table:
             return None
         options, on_screen = offer
         return tuple(options), tuple(map(options.index, on_screen))
+
+
+def _contents(stored: CountedRows) -> ByItem:
+    texts = dict(zip(stored.item_id, stored.content, strict=True))
+    places = dict(zip(texts, count()))
+    return ByItem(list(map(orjson.loads, texts.values())), [places[item] for item in stored.item_id])
+
+
+def _only(cells: Sequence[Any], kept: list[bool]) -> Sequence[Any]:
+    if isinstance(cells, ByItem):
+        return ByItem(cells.values, list(compress(cells.places, kept)))
+    return list(compress(cells, kept))
 
 
 def _shows_in_its_own_way(protocol: Protocol) -> bool:

@@ -118,7 +118,7 @@ def owed_in(workspace: Workspace, task: str, batch: int, annotator: str) -> Iter
 
 
 def shown_in(workspace: Workspace, task: str, batch: int, annotator: str) -> Iterator[tuple[str, str, str, str]]:
-    """As `owed_in`, but only `assignment_id`, `item_id`, `shown` and `content`, which halves the time of reading."""
+    """As `owed_in`, but only `assignment_id`, `item_id`, `shown` and `content`, which is faster."""
     query = """SELECT assignment_id, item_id, shown, content FROM owed AS a CROSS JOIN items USING (position)
                WHERE a.task = ? AND batch = ? AND annotator = ? ORDER BY place"""
     return tuples(workspace._db, query, (task, batch, annotator))

@@ -161,9 +161,10 @@ def clear_due_estimates(workspace: Workspace, task: str, changes: int) -> None:
 
 
 def cached_decisions(workspace: Workspace, task: str) -> Iterator[tuple[str, str, str | None]]:
-    """Each live item's id, its status, and its labels as JSON."""
-    query = """SELECT item_id, status, labels FROM decisions AS d CROSS JOIN items USING (position)
-               WHERE d.task = ? ORDER BY position"""
+    """Each live item's id, its status, and its labels as JSON. Disputed items are only counted, and get no id."""
+    query = """SELECT iif(status = 'disputed', '', (SELECT item_id FROM items WHERE position = d.position)),
+                   status, labels
+               FROM decisions AS d WHERE task = ? ORDER BY position"""
     return tuples(workspace._db, query, (task,))
 
 

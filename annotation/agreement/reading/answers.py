@@ -21,7 +21,7 @@ from annotation.agreement.votes import Vote
 from annotation.errors import InputError
 from annotation.files.tables import Table
 from annotation.kinds.base import Question
-from annotation.protocols.deciding import level_of
+from annotation.protocols.deciding import ByItem, level_of
 from annotation.wording import natural
 
 CHUNK_ROWS = 128  # so few that a chunk never wakes the garbage collector; 500 takes half as long again
@@ -58,8 +58,12 @@ class CodedColumn:
     def extend(self, start: int, values: Sequence[Any]) -> None:
         if start > len(self._codes):
             self._codes.extend(repeat(0, start - len(self._codes)))
-        if len(self._index) > self._limit:
-            first = len(self._index) + len(self._overflow)
+        first = len(self._index) + len(self._overflow)
+        if isinstance(values, ByItem):  # whose values are as good as coded
+            self._codes.fromlist([first + place for place in values.places])
+            self._overflow += values.values
+            return
+        if self._overflow or len(self._index) > self._limit:
             self._codes.extend(range(first, first + len(values)))
             self._overflow.extend(value if type(value) is str else _hashable(value) for value in values)
             return

@@ -132,7 +132,8 @@ def collect_checked(pages: Iterable[VotePage]) -> Collection:
     for task, asked, cells in pages:
         answers = collection.question(task, asked.name)
         answers.declare(level_of(asked), asked)
-        answers.extend(source, range(len(answers) + 1, len(answers) + len(cells["item"]) + 1), **cells)
+        used = {name: column for name, column in cells.items() if name != "guidelines"}
+        answers.extend(source, range(len(answers) + 1, len(answers) + len(cells["item"]) + 1), **used)
     return collection
 
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
 from annotation.agreement.stats.arrays import Floats, Ints
@@ -15,6 +14,8 @@ _STEPS = 40
 
 def has_strengths(wins: Floats) -> bool:
     """Whether every system beat every other, if only by way of others. If not, the likelihood has no maximum."""
+    from scipy.sparse.csgraph import connected_components  # slow to import
+
     return bool(connected_components(wins > 0, connection="strong")[0] == 1)
 
 
