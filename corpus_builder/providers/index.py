@@ -1,17 +1,20 @@
 """The embedded provider: one collection, ranked in each of the chosen ways of matching."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from statistics import fmean
 
 from corpus_builder.language import content_words
 from corpus_builder.providers.base import Context, Hit, Limits, Outcome, Provider, Reply
 from corpus_builder.providers.index_table import IndexRow
+from corpus_builder.providers.tidying import tidy, tidy_score
 from corpus_builder.providers.vector_index import VectorIndex
 from corpus_builder.providers.word_index import WordIndex
 from corpus_builder.settings.search import Match
 
 _COMBINED_DEPTH = 100  # results of each way that are combined; as many more for each further hundred asked for
+_REMEMBERED = 30_000  # pictures
 _WEIGHTS = {Match.WORDS: 1, Match.MEANING: 2, Match.PICTURES: 2}  # scores of words spread twice as wide
 
 
@@ -32,6 +35,7 @@ class EmbeddedIndex(Provider):
             else VectorIndex(folder, context.embedders[match], context.settings.probes)
             for match, folder in folders.items()
         ]
+        self._described = lru_cache(_REMEMBERED)(self._describe)
 
     def queries(self, text: str) -> list[str]:
         if not self.context.embedders:
@@ -44,7 +48,7 @@ class EmbeddedIndex(Provider):
             found = self._ways[0].ranked(query, start, end + 1)
         else:
             found = self._combined(query, _COMBINED_DEPTH * (end // _COMBINED_DEPTH + 1))[start:]
-        hits = tuple(self._hit(row, score) for row, score in found[:wanted])
+        hits = tuple(Hit(*self._described(row), tidy_score(score)) for row, score in found[:wanted])
         return Reply(Outcome.RESULTS if hits else Outcome.EMPTY, hits, end if len(found) > wanted else None)
 
     def _combined(self, query: str, depth: int) -> list[tuple[IndexRow, float]]:
@@ -60,6 +64,7 @@ class EmbeddedIndex(Provider):
         ]
         return sorted(found, key=lambda pair: -pair[1])
 
-    def _hit(self, row: IndexRow, score: float) -> Hit:
-        about = (row.page_url or None, row.title or row.caption, row.licence or None, row.author or None)
-        return Hit(row.url or row.path, *about, row.file(self._collection), score)
+    def _describe(self, row: IndexRow) -> tuple[str, str | None, str | None, str | None, str | None, str | None]:
+        """The fields of a picture's hits, up to the score."""
+        hit = tidy(Hit(row.url or row.path, row.page_url, row.title or row.caption, row.licence, row.author))
+        return hit.url, hit.page_url, hit.title, hit.licence, hit.author, row.file(self._collection)

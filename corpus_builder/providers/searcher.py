@@ -1,20 +1,16 @@
 """Walking down a sentence's ranking: its own images, then each page of each query."""
 
-import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import NamedTuple, Self
 
 from corpus_builder.providers.base import Hit, Outcome, Provider
 from corpus_builder.providers.rate_limiter import RateLimiter
+from corpus_builder.providers.tidying import tidy, tidy_score
 from corpus_builder.settings.search import Match
 from corpus_builder.sources.cleaning import clean_text
 
 ARTICLE = "article"
-_LONGEST_TEXT = 500
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ue000\ue001]")  # the last two mark SearXNG's highlights
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +37,10 @@ class Searcher:
     def __init__(
         self, name: str, ranking: str, provider: Provider | None, limiter: RateLimiter | None, *, refills: bool
     ) -> None:
-        """Use `SearchPlan.open`. A cursor holds only for its own `ranking`. A provider without a limiter is local."""
+        """Use `SearchPlan.open`. A cursor holds only for its own `ranking`.
+
+        A provider without a limiter is the index, whose hits are tidy already.
+        """
         self._name, self._ranking, self._provider, self._limiter, self._refills = (
             name,
             ranking,
@@ -81,7 +80,7 @@ class Searcher:
             reply = (self._limiter or provider).search(query, at.start, wanted)
             if not reply.outcome.answered:
                 return Step(reply.outcome, (), self._name, query, self._cursor(at), reply.detail)
-            found = _by_meaning(provider, text, [_tidy(hit, local=self._limiter is None) for hit in reply.hits])
+            found = reply.hits if self._limiter is None else _by_meaning(provider, text, list(map(tidy, reply.hits)))
             hits = tuple(hit for hit in found if least is None or hit.score is None or hit.score >= least)
             too_weak = self._limiter is None and len(hits) < len(found)  # an index's scores only fall
             if reply.following is None or too_weak:
@@ -116,35 +115,7 @@ def _by_meaning(provider: Provider, sentence: str, hits: list[Hit]) -> list[Hit]
         return hits
     query, *titles = embedder.vectors([sentence, *(hit.title or "" for hit in hits)])
     scored = [
-        replace(hit, score=_score(embedder.score(title @ query)) if hit.title else 0.0)
+        replace(hit, score=tidy_score(embedder.score(title @ query)) if hit.title else 0.0)
         for hit, title in zip(hits, titles, strict=True)
     ]
     return sorted(scored, key=lambda hit: -(hit.score or 0))
-
-
-def _score(value: object) -> float | None:
-    return round(float(value), 3) if isinstance(value, float | Real) and math.isfinite(value) else None
-
-
-def _text(value: object) -> str | None:
-    if not isinstance(value, str):
-        return None
-    return _printable(" ".join(value.split()))[:_LONGEST_TEXT] or None
-
-
-def _printable(text: str) -> str:
-    return text if text.isprintable() else _UNPRINTABLE.sub("", text)
-
-
-def _tidy(hit: Hit, *, local: bool) -> Hit:
-    """A hit that is safe to store and to link to. Only the index may name a file."""
-    page = hit.page_url if isinstance(hit.page_url, str) and re.match("(?i)https?://", hit.page_url) else None
-    return Hit(
-        _printable(hit.url).strip(),
-        page and _printable(page),
-        _text(hit.title),
-        _text(hit.licence),
-        _text(hit.author),
-        hit.file if local else None,
-        _score(hit.score),
-    )

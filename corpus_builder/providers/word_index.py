@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import Stemmer
 import tantivy
@@ -34,6 +35,12 @@ _REMEMBERED = 30_000  # words, and rows
 _Found = tuple[float, tantivy.DocAddress]
 
 
+class _Term(NamedTuple):
+    stem: str
+    clause: tuple[tantivy.Occur, tantivy.Query] | None  # its part of a query, unless no caption has it
+    weight: float
+
+
 class WordIndex:
     """Ranks the images whose captions share a stem with the sentence. Ties keep the table's order."""
 
@@ -48,11 +55,12 @@ class WordIndex:
         index.config_reader(reload_policy="manual")  # it never changes, so no thread need watch it
         self._schema, self._searcher, self._language = index.schema, index.searcher(), language
         self._term, self._row = lru_cache(_REMEMBERED)(self._look_up), lru_cache(_REMEMBERED)(self._read_row)
+        self._enough = _WORDS_ENOUGH * self._weight(0)
 
     def ranked(self, query: str, start: int, end: int) -> list[tuple[IndexRow, float]]:
         """A score is the BM25 as a share of that of a caption with each of the sentence's words once."""
-        terms = [self._term(term) for term in dict.fromkeys(index_terms(query, self._language))]
-        any_term = tantivy.Query.boolean_query([clause for clause, _ in terms if clause])
+        terms = {term.stem: term for term in map(self._term, content_words(query, self._language))}.values()
+        any_term = tantivy.Query.boolean_query([term.clause for term in terms if term.clause])
         first = start - start % _WINDOW
         ranked: list[_Found] = []
         for offset in range(first, end, _WINDOW):
@@ -60,14 +68,15 @@ class WordIndex:
             ranked += _in_order(window, end - offset)
             if len(window) < _WINDOW:
                 break
-        full = min(sum(weight for _, weight in terms), _WORDS_ENOUGH * self._weight(0))
+        full = min(sum(term.weight for term in terms), self._enough)
         return [(self._row(at.segment_ord, at.doc), bm25 / full) for bm25, at in ranked[start - first : end - first]]
 
-    def _look_up(self, term: str) -> tuple[tuple[tantivy.Occur, tantivy.Query] | None, float]:
-        """A term's part of a query, unless no caption has it, and its weight."""
-        captions = self._searcher.doc_freq(TERMS, term)
-        clause = tantivy.Occur.Should, tantivy.Query.term_query(self._schema, TERMS, term, "freq")
-        return clause if captions else None, self._weight(captions)
+    def _look_up(self, word: str) -> _Term:
+        [stem] = stems([word], self._language)
+        if not (captions := self._searcher.doc_freq(TERMS, stem)):
+            return _Term(stem, None, self._weight(0))
+        clause = tantivy.Occur.Should, tantivy.Query.term_query(self._schema, TERMS, stem, "freq")
+        return _Term(stem, clause, self._weight(captions))
 
     def _weight(self, captions: int) -> float:
         """What BM25 gives a word that so many captions have."""
@@ -83,11 +92,6 @@ def _in_order(window: list[_Found], wanted: int) -> list[_Found]:
         least = window[wanted - 1][0] - 0.001
         window = [hit for hit in window if hit[0] > least]
     return sorted(window, key=lambda hit: (-round(hit[0], 4), hit[1].segment_ord, hit[1].doc))
-
-
-def index_terms(text: str, language: str) -> list[str]:
-    """What captions and queries are matched on."""
-    return stems(content_words(text, language), language)
 
 
 def ensure_words(workspace: Workspace, table: IndexTable, progress: Progress) -> Path:
@@ -167,7 +171,7 @@ def _write(documents: Iterable[tantivy.Document | None], folder: Path) -> tuple[
 
 def _documents(groups: Iterable[list[IndexRow]], language: str) -> Iterator[tantivy.Document | None]:
     for rows in groups:
-        if terms := index_terms(" ".join(row.caption for row in rows), language):
+        if terms := stems(content_words(" ".join(row.caption for row in rows), language), language):
             document = tantivy.Document()
             document.add_text(TERMS, " ".join(terms))
             document.add_bytes(RECORD, json.dumps(merged(rows)).encode())
