@@ -128,7 +128,7 @@ class Coordinator:
             if self._searches.remote:
                 self._ask_for_contact()
             self._searches.ask(need)
-        self._downloader.pump()
+        self._downloader.keep_busy()
 
     def _ask_for_contact(self) -> None:
         if not self._finder.settings.contact:

@@ -14,7 +14,7 @@ from corpus_builder.workspace.crawling import Sentence
 from corpus_builder.workspace.scratch import Scratch
 
 _HOST_QUEUE = 256  # what the downloader holds in memory for one host; the rest waits on disk
-_INDEX_BACKLOG = 256
+_INDEX_BACKLOG = 512
 _INDEX_THREADS = 8  # the index searches outside the interpreter's lock
 
 

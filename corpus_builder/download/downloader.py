@@ -163,7 +163,7 @@ class Downloader:
     def collect(self, seconds: float) -> list[Finished]:
         """Work for this long, and return what has finished since the last call."""
         ends_at = time.monotonic() + seconds
-        self.pump()
+        self._pump()
         while (now := time.monotonic()) < ends_at:
             wake_at = min(ends_at, self._due[0][0]) if self._due and self.hungry else ends_at
             try:
@@ -172,11 +172,19 @@ class Downloader:
                 pass
             else:
                 self._receive(*answer)
-            self.pump()
+            self._pump()
         finished, self._finished = self._finished, []
         return finished
 
-    def pump(self) -> None:
+    def keep_busy(self) -> None:
+        """Go on without waiting, for a caller in the middle of other work.
+
+        If nothing is under way, a few local files are left for `collect`: they are decoded faster together.
+        """
+        if self._running or not 0 < len(self._files.queue) < self._pool.capacity():
+            self._pump()
+
+    def _pump(self) -> None:
         """Take the answers that are in, and start what is due, without waiting."""
         while not self._pool.answers.empty():
             self._receive(*self._pool.answers.get())
