@@ -97,23 +97,19 @@ class CandidateFinder:
 
     def _advance(self, sentence: Sentence, search: Search, *, untouched: bool = False) -> Need:
         search.run = self.run
-        if untouched:
-            need = self._next_need(sentence, search, self.candidate_filter.no_candidates, [])
-        else:
-            counts = self.candidate_filter.decide(sentence.sentence_id)
-            present = candidates.locations_of(self.workspace, sentence.sentence_id)
-            need = self._next_need(sentence, search, counts, present)
+        need = self._next_need(sentence, search, untouched=untouched)
         crawling.put_search(self.workspace, sentence.sentence_id, search)
         return need
 
-    def _next_need(
-        self, sentence: Sentence, search: Search, counts: SentenceCounts, present: list[tuple[str, str]]
-    ) -> Need:
-        """`present` has the URL and the location of each candidate so far."""
+    def _next_need(self, sentence: Sentence, search: Search, *, untouched: bool) -> Need:
+        sentence_id = sentence.sentence_id
+        counts = self.candidate_filter.no_candidates if untouched else self.candidate_filter.decide(sentence_id)
+        present = [] if untouched else candidates.locations_of(self.workspace, sentence_id)
         while True:
             if counts.pending and not counts.handed_out:
                 if unknown := self._settle_wave(sentence):
                     return unknown
+                counts = self.candidate_filter.decide(sentence_id)
             elif (wanted := self._wanted(counts, len(present), search)) <= 0 or (search.exhausted and not search.spare):
                 self._conclude(sentence, counts, found=bool(present))
                 return None
@@ -121,16 +117,17 @@ class CandidateFinder:
                 return SearchRequest(sentence, search.cursor, wanted)
             else:
                 wave = _take_wave(search, wanted, {name for pair in present for name in pair})
-                self._add_wave(sentence, len(present) + 1, wave)
+                counts = self._add_wave(sentence_id, len(present) + 1, wave, untouched=untouched and not present)
                 present += [(result.url, result.location or result.url) for result in wave]
-            counts = self.candidate_filter.decide(sentence.sentence_id)
 
-    def _add_wave(self, sentence: Sentence, first_rank: int, wave: list[Result]) -> None:
-        """A wave whose pictures are all stored need not wait, unless one of them would be dropped unseen."""
-        stored = candidates.stored_pictures(self.workspace, sentence.sentence_id, wave)
-        if len(stored) < len(wave) or any(self.candidate_filter.refuses(result.url) for result in wave):
-            stored = {}
-        candidates.add_candidates(self.workspace, sentence.sentence_id, first_rank, wave, stored)
+    def _add_wave(self, sentence_id: str, first_rank: int, wave: list[Result], *, untouched: bool) -> SentenceCounts:
+        """A wave whose pictures are all stored need not wait. As a sentence's first, it seldom needs deciding."""
+        overruled = not untouched and candidates.has_overrules(self.workspace, sentence_id)
+        judged = [] if overruled else self.candidate_filter.stored.judged(wave)
+        candidates.add_candidates(self.workspace, sentence_id, first_rank, wave, judged)
+        if untouched and judged and (counts := self.candidate_filter.without_rivals(judged)):
+            return counts
+        return self.candidate_filter.decide(sentence_id)
 
     def _wanted(self, counts: SentenceCounts, present: int, search: Search) -> int:
         first_wave = max(self.settings.top, counts.missing)

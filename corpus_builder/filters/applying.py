@@ -1,22 +1,24 @@
 """Applying the rules to a workspace: in a crawl, again after a change of settings, and on the user's own word."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from more_itertools import always_iterable, chunked
 
 from annotation.errors import InputError
-from corpus_builder.filters.decision import decide
+from corpus_builder.filters.decision import decide, may_hold_copies
 from corpus_builder.filters.gathering import gather_evidence
 from corpus_builder.filters.measuring import load_filter
 from corpus_builder.filters.model import load_model
-from corpus_builder.filters.rules import listed, refusal, web_host
+from corpus_builder.filters.rules import listed, web_host
+from corpus_builder.filters.stored_pictures import StoredPictures
 from corpus_builder.progress import SILENT, Progress
 from corpus_builder.records import CandidateStatus, SentenceStatus
 from corpus_builder.settings.filters import host_name
 from corpus_builder.workspace import Workspace, candidates, crawling
+from corpus_builder.workspace.candidates import Judged
 from corpus_builder.workspace.own_candidates import own_filtering
 from corpus_builder.workspace.sentences import PAGE
 from corpus_builder.workspace.withdrawals import images_starting
@@ -64,6 +66,7 @@ class CandidateFilter:
         self.top = top
         self.enabled = enabled
         self.settings = workspace.settings.filters
+        self.stored = StoredPictures(workspace, self.settings, enabled=enabled)
         if enabled:
             for name in self.settings.plugins:
                 load_filter(name)  # a missing one is reported before any work
@@ -73,9 +76,12 @@ class CandidateFilter:
         """Where a sentence stands before its first search."""
         return SentenceCounts(0, decide([], self.settings, top=self.top, enabled=self.enabled).missing, False)
 
-    def refuses(self, url: str) -> bool:
-        """Whether a picture is dropped for its address alone."""
-        return refusal(url, self.settings, ads=self.enabled) is not None
+    def without_rivals(self, pictures: Sequence[Judged]) -> SentenceCounts | None:
+        """Where a sentence with just these pictures stands, or None if one of them might push another out."""
+        kept = [picture.phash for picture in pictures if picture.status is CandidateStatus.KEPT]
+        if len(kept) > self.top or may_hold_copies(kept, self.settings):
+            return None
+        return SentenceCounts(len(kept), self.no_candidates.missing - len(kept), False)
 
     def decide(self, sentence_id: str) -> SentenceCounts:
         """Decide and store a sentence's verdicts, unless annotators have been given it."""
@@ -105,6 +111,7 @@ class CandidateFilter:
         """
         if self.enabled:
             gather_evidence(self.workspace, self.settings, progress)
+        self.stored.forget()
         reopened = 0
         for page in chunked(crawling.stale_sentences(self.workspace), PAGE):
             with self.workspace.transaction():

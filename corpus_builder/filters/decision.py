@@ -1,7 +1,8 @@
 """From stored evidence and settings to verdicts. Nothing here reads a file, the database or the clock."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 
 from corpus_builder.filters.rules import Check, picture_checks, placeholder_check, refusal, web_host
 from corpus_builder.records import Candidate, CandidateStatus, Evidence
@@ -93,6 +94,12 @@ def _alone(candidate: Candidate, settings: FilterSettings, enabled: bool, explai
 
 def distance(one: Evidence, other: Evidence) -> int:
     return (int(one.phash, 16) ^ int(other.phash, 16)).bit_count()
+
+
+def may_hold_copies(hashes: Iterable[int], settings: FilterSettings) -> bool:
+    """Whether `nearest_twins` could find a copy among the pictures with these perceptual hashes."""
+    most = max(settings.duplicate_bits, 0)  # equal files are copies under any setting
+    return any((one ^ other).bit_count() <= most for one, other in combinations(hashes, 2))
 
 
 def nearest_twins(candidates: Sequence[Candidate], settings: FilterSettings) -> dict[int, tuple[int, int, bool]]:

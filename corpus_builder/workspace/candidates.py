@@ -1,7 +1,7 @@
 """The table of candidates: what the crawl puts in, what the filters read, and their verdicts."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import orjson
@@ -35,6 +35,13 @@ CANDIDATE_COLUMNS: dict[str, type] = {
 # Failures that the user can mend, and that cost little to check on every run. RECHECK is candidates_to_recheck's.
 MENDABLE = tuple(map(str, (Failure.MISSING_FILE, Failure.UNREADABLE_FILE, Failure.PRIVATE_ADDRESS, Failure.TLS_ERROR)))
 RECHECK = f"(status = 'retry' OR reason IN {MENDABLE})"
+# What is known of the picture `i` of a candidate or download `c`.
+_OVERRULE = "(SELECT keep FROM overrules WHERE target = c.sha256)"
+_PICTURE = """
+    (SELECT json_group_object(host, paths) FROM repeated_images WHERE sha256 = c.sha256),
+    i.sha256, i.width, i.height, i.bytes, i.phash, i.measurements,
+    (SELECT opinion FROM model_images WHERE sha256 = c.sha256 AND model = :model)
+"""
 
 
 class Result(NamedTuple):
@@ -49,6 +56,15 @@ class Result(NamedTuple):
     licence: str | None
     author: str | None
     score: float | None = None
+
+
+class Judged(NamedTuple):
+    """A stored picture, with its verdict before a sentence's other candidates are considered."""
+
+    sha256: str
+    phash: int
+    status: CandidateStatus
+    reason: str | None
 
 
 class Awaited(NamedTuple):
@@ -76,27 +92,39 @@ def locations_of(workspace: Workspace, sentence_id: str) -> list[tuple[str, str]
     return [(url, location) for url, location in workspace._db.execute(query, (sentence_id,))]
 
 
-def stored_pictures(workspace: Workspace, sentence_id: str, results: Sequence[Result]) -> dict[str | None, str]:
-    """By location, the pictures that these results gave before. None count where the user has overruled a rank."""
+def stored_candidate(workspace: Workspace, url: str, location: str | None, model: str) -> Candidate | None:
+    """The picture that a location gave before, as a candidate of no sentence in particular."""
     query = f"""
-        SELECT location, sha256 FROM downloads WHERE sha256 IS NOT NULL
-        AND NOT EXISTS (SELECT 1 FROM overrules WHERE target > ?1 || ':' AND target < ?1 || ';')
-        AND location IN ({", ".join("?" * len(results))})
+        SELECT 1, :url, 'kept', NULL, NULL, NULL, {_OVERRULE}, {_PICTURE}
+        FROM downloads AS c JOIN images AS i USING (sha256) WHERE c.location = :location
     """
-    return dict(tuples(workspace._db, query, [sentence_id, *(result.location for result in results)]))
+    row = tuples(workspace._db, query, {"url": url, "location": location, "model": model}).fetchone()
+    return _candidate(row) if row else None
+
+
+def outside_changes(workspace: Workspace) -> int:
+    """A number that changes whenever another command or thread has written to the workspace."""
+    return int(workspace._db.execute("PRAGMA data_version").fetchone()[0])
 
 
 def add_candidates(
-    workspace: Workspace, sentence_id: str, first_rank: int, results: Iterable[Result], stored: Mapping[str | None, str]
+    workspace: Workspace, sentence_id: str, first_rank: int, results: Sequence[Result], judged: Sequence[Judged]
 ) -> None:
-    """One whose picture is `stored` counts as kept until the filters decide."""
+    """Add results with their stored pictures, or else, if `judged` is empty, to be downloaded."""
+    pending, failed = (None, CandidateStatus.PENDING, None), (None, CandidateStatus.FAILED, Failure.BAD_URL)
+    stored = [(one.sha256, one.status, one.reason) for one in judged]
+    outcomes: Sequence[tuple[str | None, ...]] = stored or [
+        failed if one.location is None else pending for one in results
+    ]
     workspace._db.executemany(
         """INSERT OR FAIL INTO candidates
                (sentence_id, rank, url, location, provider, query, page_url, title, licence, author, score,
                 sha256, status, reason)
-           VALUES (?1, ?2, ?3, nullif(?4, ?3), ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12,
-               iif(?4 IS NULL, 'failed', iif(?12 IS NULL, 'pending', 'kept')), iif(?4 IS NULL, 'bad_url', NULL))""",
-        [(sentence_id, rank, *one, stored.get(one.location)) for rank, one in enumerate(results, first_rank)],
+           VALUES (?1, ?2, ?3, nullif(?4, ?3), ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)""",
+        [
+            (sentence_id, rank, *result, *outcome)
+            for rank, (result, outcome) in enumerate(zip(results, outcomes, strict=True), first_rank)
+        ],
     )
 
 
@@ -163,14 +191,11 @@ def candidates_of(workspace: Workspace, sentence_id: str, model: str) -> list[Ca
     """A sentence's candidates in rank order, each with all that is known of it."""
     rows = tuples(
         workspace._db,
-        """
+        f"""
         SELECT c.rank, c.url, c.status, c.reason, c.score,
             (SELECT fit FROM model_fits WHERE sentence_id = :id AND sha256 = c.sha256 AND model = :model),
-            (SELECT json_group_object(host, paths) FROM repeated_images WHERE sha256 = c.sha256),
-            coalesce((SELECT keep FROM overrules WHERE target = :id || ':' || c.rank),
-                     (SELECT keep FROM overrules WHERE target = c.sha256)),
-            i.sha256, i.width, i.height, i.bytes, i.phash, i.measurements,
-            (SELECT opinion FROM model_images WHERE sha256 = c.sha256 AND model = :model)
+            coalesce((SELECT keep FROM overrules WHERE target = :id || ':' || c.rank), {_OVERRULE}),
+            {_PICTURE}
         FROM candidates AS c LEFT JOIN images AS i USING (sha256)
         WHERE c.sentence_id = :id ORDER BY c.rank
         """,
@@ -180,7 +205,7 @@ def candidates_of(workspace: Workspace, sentence_id: str, model: str) -> list[Ca
 
 
 def _candidate(row: tuple[Any, ...]) -> Candidate:
-    rank, url, status, reason, score, fit, repeats, overrule, *picture = row
+    rank, url, status, reason, score, fit, overrule, repeats, *picture = row
     return Candidate(
         rank,
         url,
@@ -241,6 +266,12 @@ def set_overrule(workspace: Workspace, target: str, keep: bool | None) -> None:
     workspace._db.execute("DELETE FROM overrules WHERE target = ?", (target,))
     if keep is not None:
         workspace._db.execute("INSERT INTO overrules VALUES (?, ?)", (target, keep))
+
+
+def has_overrules(workspace: Workspace, sentence_id: str) -> bool:
+    """Whether the user has overruled any of a sentence's ranks."""
+    query = "SELECT 1 FROM overrules WHERE target > ?1 || ':' AND target < ?1 || ';'"
+    return workspace._db.execute(query, (sentence_id,)).fetchone() is not None
 
 
 def overrules(workspace: Workspace) -> dict[str, bool]:

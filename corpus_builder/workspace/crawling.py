@@ -221,9 +221,11 @@ def stale_sentences(workspace: Workspace) -> Iterator[str]:
 
 
 def is_untouched(workspace: Workspace, sentence_id: str) -> bool:
-    """Whether nothing has been searched for, or added to, a sentence."""
+    """Whether nothing has been searched for, added to, or said of a sentence."""
     query = """SELECT 1 FROM searches WHERE sentence_id = ?1 UNION ALL SELECT 1 FROM candidates WHERE sentence_id = ?1
-               UNION ALL SELECT 1 FROM own_sentences WHERE sentence_id = ?1"""
+               UNION ALL SELECT 1 FROM own_sentences WHERE sentence_id = ?1
+               UNION ALL SELECT 1 FROM handed_out WHERE sentence_id = ?1
+               UNION ALL SELECT 1 FROM overrules WHERE target > ?1 || ':' AND target < ?1 || ';'"""
     return workspace._db.execute(query, (sentence_id,)).fetchone() is None
 
 

@@ -10,6 +10,7 @@ from PIL import Image
 from annotation.errors import InputError, UnfinishedError
 from corpus_builder.crawl import coordinator, waiting
 from corpus_builder.crawl.run import run_crawl
+from corpus_builder.filters.applying import overrule
 from corpus_builder.pictures.store import ImageStore
 from corpus_builder.sources import Columns
 from corpus_builder.workspace import Workspace
@@ -97,20 +98,52 @@ def test_a_url_is_fetched_once_for_all_sentences_and_runs(workspace, server, tmp
     assert len([path for path in server.paths if path != "/robots.txt"]) == len(urls)
 
 
-def test_a_sentence_is_decided_alike_whether_its_pictures_are_stored_or_not(server, tmp_path):
+@pytest.mark.parametrize(
+    ("settings", "options", "copy_verdict"),
+    [({}, {}, "near_duplicate"), ({"filters.duplicate_bits": -1}, {}, "kept"), ({}, {"filter": False}, "kept")],
+)
+def test_stored_pictures_are_decided_as_new_ones_are(server, tmp_path, settings, options, copy_verdict):
     plain, advertisement = photos(server, range(3)), server.add("/ads/1.jpg", photo(9))
-    rankings = [[server.add("/small.jpg", THUMBNAIL), *plain], [plain[0], advertisement, plain[1]]]
-    source, rows = write_articles(tmp_path / "articles.jsonl", rankings), []
+    small, same = server.add("/small.jpg", THUMBNAIL), server.add("/same.jpg", photo(0))
+    copy = server.add("/copy.jpg", photo(0) + b"\0")
+    rankings = [[small, *plain], [plain[0], advertisement, plain[1]], [plain[0], same, plain[1]], [copy, *plain], plain]
+    source, found = write_articles(tmp_path / "articles.jsonl", rankings), []
     other = tmp_path / "other.jsonl"
     other.write_text(source.read_text(encoding="utf-8").replace("about", "more on"), encoding="utf-8")
     for stored in (False, True):
         with quick_workspace(tmp_path / f"stored-{stored}") as workspace:
             if stored:
                 run_crawl(workspace, other, filter=False)
-            run_crawl(workspace, source, top=2)
-            rows.append(candidates(workspace)[-6:])
-    assert rows[0] == rows[1]
-    assert [row["reason"] for row in rows[1]] == ["thumbnail", None, None, None, "ad_url", None]
+            workspace.configure(settings)
+            before = len(candidates(workspace))
+            run_crawl(workspace, source, top=2, **options)
+            found.append(candidates(workspace)[before:])
+    assert found[0] == found[1]
+    by_url = {row["url"]: row for row in found[1]}
+    beside_copy = [row for row in found[1] if row["sentence_id"] == by_url[copy]["sentence_id"]][1]
+    assert (beside_copy["reason"] or "kept", by_url[same]["reason"]) == (copy_verdict, "near_duplicate")
+    expected = [None, None] if options else ["thumbnail", "ad_url"]
+    assert [by_url[url]["reason"] for url in (small, advertisement)] == expected
+
+
+def test_a_picture_that_is_dropped_during_a_crawl_is_dropped_for_later_sentences(
+    workspace, server, tmp_path, monkeypatch
+):
+    urls = photos(server, range(2))
+    source = write_articles(tmp_path / "articles.jsonl", [urls] * 4)
+    run_crawl(workspace, source, top=1, limit=1, provider="article")
+    picture, start = candidates(workspace)[0]["sha256"], waiting.Searches.start
+
+    def drop_after_the_second_sentence(searches):
+        if len(candidates(workspace)) == 2:
+            with Workspace(workspace.root) as other_command:
+                overrule(other_command, picture, keep=False)
+        start(searches)
+
+    monkeypatch.setattr(waiting, "_INDEX_BACKLOG", 1)
+    monkeypatch.setattr(waiting.Searches, "start", drop_after_the_second_sentence)
+    run_crawl(workspace, source, top=1)
+    assert outcomes(workspace) == ["overruled", "kept"] * 4
 
 
 def test_a_local_file_is_read_once(workspace, tmp_path, monkeypatch):
