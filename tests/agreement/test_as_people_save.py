@@ -119,3 +119,32 @@ def test_best_and_worst_beside_only_the_options_that_were_not_chosen(save):
 def test_a_text_that_divides_an_ids_rows_is_offered_as_part_of_the_item(save):
     rows = [[int(item[1]) // 3, f"The explanation of {item}, which goes on at length.", x] for item, _, x in VOTES]
     assert follow("'story_id' and 'explanation'", save([["story_id", "explanation", "ok"], *rows])) == {"ok": USUAL}
+
+
+@pytest.mark.parametrize("gap", ["NULL", "NaN", "#N/A", "\\N"])
+def test_what_a_program_writes_for_no_value_is_no_class_unasked(save, gap):
+    assert follow("means no answer", save(with_first(gap))) == {"label": (8, 3, 23, 0.6667)}
+
+
+@pytest.mark.parametrize(("heading", "step"), [("annotation", 1), ("response", 7)])
+def test_a_column_that_numbers_the_rows_is_no_label(save, heading, step):
+    path = save([[heading, "item", "worker", "topic"], *([n * step, *vote] for n, vote in enumerate(VOTES))])
+    assert read(path) == {"topic": USUAL}
+
+
+def test_empty_columns_are_no_choices(save):
+    path = save(
+        [["comment_id", "WorkerId", "topic", "tone", "Approve", "Reject"], *([*v, v[2], "", ""] for v in VOTES)]
+    )
+    assert follow("each answer a question", path) == {"topic": USUAL, "tone": USUAL}
+
+
+@pytest.mark.parametrize("remark", ["the {} reply reads better", "第{}の方が自然です"])
+def test_remarks_among_short_codes_are_not_scored(save, remark):
+    why = [*map(remark.format, range(24)), *["ok", "qa"] * 12]
+    votes = [(f"{copy}{item}", who, label) for copy in "ab" for item, who, label in VOTES]
+    rows = [
+        {"HITId": item, "WorkerId": who, "Answer.topic": label, "Answer.why": text}
+        for (item, who, label), text in zip(votes, why, strict=True)
+    ]
+    assert list(read(save(rows))) == ["topic"]

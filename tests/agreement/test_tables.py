@@ -86,9 +86,9 @@ def test_spellings_are_merged_aloud():
 
 
 def test_a_likely_slip_is_pointed_out_and_not_merged():
-    question = labelled(*["positive"] * 6, "positive.", "postive", "negative", "negative")
+    question = labelled(*["positive"] * 6, "positve", "postive", "negative", "negative")
     assert len(question.labels) == 4
-    assert "'positive.' for 'positive' and 'postive' for 'positive'" in question.notes[-1]
+    assert "'positve' for 'positive' and 'postive' for 'positive'" in question.notes[-1]
 
 
 def test_half_an_emoji_in_a_text(write):

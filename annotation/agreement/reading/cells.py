@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ _NUMBERS = re.compile(rf"{_NUMBER}(?:[,; ] ?{_NUMBER}){{3,}}|\({_NUMBER}(?:, ?{_
 _RANKED = re.compile(r"[^<>]+(?:>[^<>]+){2,}")
 _UPLOAD = re.compile(r"^\S*?/?upload/([0-9]+/)?([0-9a-f]{8}-)?")
 _BRACKETS = re.compile(r"\[(.*)\]|\{(.*)\}", re.DOTALL)
+_MANY = 20  # answers: a pattern in fewer may be chance
 _BLANKS = {"", "0", "0.0", "n", "no", "off", "unchecked", "false", "falsch", "faux", "falso", "onwaar", "fałsz", "ложь"}
 
 
@@ -101,6 +103,12 @@ def is_unticked(cell: Any) -> bool:
     return cell_text(cell).casefold() in _BLANKS
 
 
+def counts_rows(cells: Sequence[Any]) -> bool:
+    """Whether a column only numbers the rows, whatever its heading says."""
+    texts = list(map(cell_text, cells))
+    return len(texts) >= _MANY and all(map(str.isdecimal, texts)) and all(a < b for a, b in pairwise(map(float, texts)))
+
+
 def is_prose(texts: Sequence[str]) -> bool:
     """Whether these answers were typed freely, and are no choices."""
     distinct = set(texts)
@@ -114,6 +122,9 @@ def is_prose(texts: Sequence[str]) -> bool:
 
 def are_remarks(answers: Sequence[tuple[Any, str]]) -> bool:
     """Whether short answers, each with its item, are typed remarks: phrases on which hardly any two people meet."""
+    once = [text for text, uses in Counter(text for _, text in answers).items() if uses == 1 and _is_phrase(text)]
+    if len(once) >= _MANY and 3 * len(once) > len(answers):
+        return True
     by_item = defaultdict(list)
     for item, text in answers:
         by_item[item].append(text)

@@ -11,7 +11,7 @@ import numpy as np
 from annotation.agreement.reading import columns
 from annotation.agreement.reading.alternatives import Alternative, Unclear
 from annotation.agreement.reading.answers import Answers, Coded, Roles
-from annotation.agreement.reading.cells import is_prose, last_part
+from annotation.agreement.reading.cells import counts_rows, is_prose, last_part
 from annotation.agreement.reading.names import loose
 from annotation.agreement.reading.numbers import looks_numeric
 from annotation.agreement.reading.places import FILE, FOLDER, PLACES, ROW
@@ -253,6 +253,8 @@ def _check_answer(votes: ReadVotes, sample: _Sample, name: str) -> None:
     """Answers differ within some items. What never does was shown to the annotators, or is a known answer."""
     cells, used = sample.beside[name], votes.roles.labels[0]
     if not sample.varies(cells) or is_prose(list(filter(None, cells))) or columns.may_name_people(name):
+        return
+    if counts_rows(cells):
         return
     of_people = len(set(zip(sample.people, cells, strict=True))) == len(set(sample.people))
     if not columns.lists_answers(name) and (of_people or len(set(cells)) > min(_MAX_CLASSES, len(cells) / 3)):

@@ -10,7 +10,7 @@ from typing import Any
 from annotation.agreement.reading import columns
 from annotation.agreement.reading.alternatives import Unclear
 from annotation.agreement.reading.answers import CHUNK_ROWS, Collection, Roles, Source
-from annotation.agreement.reading.cells import is_prose, structure
+from annotation.agreement.reading.cells import counts_rows, is_prose, structure
 from annotation.agreement.reading.columns import Sample
 from annotation.agreement.reading.declared import DECLARING_COLUMNS, is_best_match, level_in_table, question_in_table
 from annotation.agreement.votes import FileOptions, as_list
@@ -87,6 +87,9 @@ def find_layout(table: Table, sample: Sample, options: FileOptions, *, by_file: 
         texts = [text for text in map(cell_text, sample[name]) if text and text[0] not in "[{"]
         return is_prose(texts) and not any(isinstance(structure(text), list) for text in texts[:20])
 
+    def is_label(name: str) -> bool:
+        return name in free() and not (typed(name) or counts_rows(sample[name]))
+
     def usual(names: Sequence[str]) -> str | None:
         return next((name for name in map(table.find, names) if name in free()), None)
 
@@ -98,22 +101,20 @@ def find_layout(table: Table, sample: Sample, options: FileOptions, *, by_file: 
             known = {table.find(name) for names in (*columns.EXTRAS.values(), columns.KNOWN) for name in names}
             found = [name for name in free() if name not in known and not columns.is_summary(name)]
             found = [name for name in found if role != "annotator" and not columns.is_id(name)]
-            found = [name for name in found if role != "label" or not typed(name)]
+            found = [name for name in found if role != "label" or is_label(name)]
         if len(found) != 1:
             cause = f"it is not clear which column is the {role}, among {some(table.columns, _MAX_LISTED)}"
             advice = (
                 "Name it with --label; several are several questions." if role == "label" else f"Name it with --{role}."
             )
-            if role == "label" and (text := usual(columns.LABEL)):
+            if role == "label" and (text := usual(columns.LABEL)) and typed(text):
                 advice = f"{text!r} looks like free text; to score it as labels, name it with --label."
             fix = " ".join([advice, LAYOUTS, *(f"{note}." for note in table.notes)])
             raise Unclear(cause, file=table.path, fix=fix)
         return found[0]
 
     annotator = annotator or (None if by_file else usual(columns.ANNOTATOR))
-    labels = (
-        labels or [name for name in map(table.find, columns.LABEL) if name and name in free() and not typed(name)][:1]
-    )
+    labels = labels or [name for name in map(table.find, columns.LABEL) if name and is_label(name)][:1]
     item = item or [_item_column(table, sample, free(), annotator) or remaining("item")]
     annotator = annotator or (None if by_file else remaining("annotator"))
     labels = labels or [remaining("label")]

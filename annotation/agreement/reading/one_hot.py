@@ -58,7 +58,7 @@ def find_choices(file: Reading) -> Groups:
         and all(is_ticked(cell) or is_unticked(cell) for cell in sample[name])
         and not all(map(is_ticked, sample[name]))
     ]
-    if len(names) < 2:
+    if len(names) < 2 or not (insist or any(is_ticked(cell) for name in names for cell in sample[name])):
         if insist:
             raise InputError("no two columns hold ticks", file=table.path, fix="Name the choices with --label A,B.")
         return {}
@@ -87,4 +87,4 @@ def join_choices(file: Reading, groups: Groups) -> Table:
             ticked = [[choice for index, choice in group if is_ticked(cells[index])] for group in boxes]
             yield number, [*(cells[index] for index in kept), *ticked]
 
-    return replace(table, columns=[*(table.columns[index] for index in kept), *groups], records=records)
+    return replace(table, columns=[*(table.columns[index] for index in kept), *groups], headings=[], records=records)

@@ -9,7 +9,15 @@ from typing import Any
 
 from annotation.agreement.reading import columns
 from annotation.agreement.reading.alternatives import Alternative
-from annotation.agreement.reading.cells import is_prose, is_ticked, is_unticked, parsed, split_labels, structure
+from annotation.agreement.reading.cells import (
+    counts_rows,
+    is_prose,
+    is_ticked,
+    is_unticked,
+    parsed,
+    split_labels,
+    structure,
+)
 from annotation.agreement.reading.counts import may_be_counts
 from annotation.agreement.reading.headings import families, items_and_questions
 from annotation.agreement.reading.inner import inner_lists, under_any_key
@@ -81,7 +89,7 @@ def _may_be_answers(name: str, cells: list[str]) -> bool:
     given = list(filter(None, cells))
     if len(set(given)) < 2 or columns.is_summary(name) or columns.describes_items(name) or _is_id(name):
         return False
-    if columns.may_name_people(name) or columns.describes_people(name) or name.startswith("_"):
+    if columns.may_name_people(name) or columns.describes_people(name) or name.startswith("_") or counts_rows(cells):
         return False
     if isinstance(parsed(given[0]), dict | list):
         return True
@@ -135,7 +143,8 @@ def _by_judgement(file: Reading, texts: Texts) -> Iterator[Alternative]:
     size = len(next(iter(texts.values())))
     distinct = {name: len(set(cells)) for name, cells in texts.items()}
     most = {name: (0.98 if _may_be_key(name) else 0.9) * size for name in texts}  # few items may be shared
-    recurring = [name for name in texts if 1 < distinct[name] <= most[name] and not columns.is_summary(name)]
+    recurring = [name for name in texts if 1 < distinct[name] <= most[name]]
+    recurring = [name for name in recurring if columns.is_id(name) or not columns.is_summary(name)]
     people = _named(file, "annotator", columns.ANNOTATOR) or list(filter(columns.may_name_people, recurring))
     parts = [name for name in recurring if name not in (*people, *as_list(file.options.get("label")))]
     parts = [name for name in parts if _may_be_key(name) or not name.startswith("_")]  # a tool's notes on people

@@ -27,6 +27,7 @@ MAX_LABEL_SETS = 50_000
 MISSING_LIKE = {"na", "n/a", "#n/a", "nan", "<na>", "null", "none", "-", "–", "—", "?", ".", "-99", "-999"}
 _QUOTED_LIST = re.compile(r"""\[\s*["'“‘]""")
 _HEDGED = re.compile(r"(?:about|around|approx\.?|ca\.?|maybe|~)\s*[0-9]+|[0-9]+\s*(?:\?+|\(.*\)|or\s*[0-9]+)", re.I)
+_PROGRAMS_GAPS = {"null", "nan", "<na>", "#n/a", "\\n"}  # \N is how MySQL and PostgreSQL write one
 _ERROR = re.compile(r"#[\w/]+[!?]|-?inf(inity)?", re.IGNORECASE)  # as in #DIV/0!
 _RATING_NAME = re.compile(
     r"rating|score|grade|stars|likert|relatedness|similarity|[(\[][01] *(-|–|to) *(\d|10)[)\]]", re.IGNORECASE
@@ -115,6 +116,10 @@ def _steps(order: list[str], labels: set[str]) -> list[str]:
         steps.append(", ".join(order[:size]))
         order = order[size:]
     return steps
+
+
+def _may_be_no_number(word: str) -> bool:
+    return loose(word) in MISSING_LIKE - {"none"} or bool(_ERROR.fullmatch(word) or _HEDGED.fullmatch(word))
 
 
 def _usual_order(labels: list[str]) -> list[str]:
@@ -215,8 +220,8 @@ class LabelReader:
             word = texts[words[0]][:60]
             fix = f"If it means no answer, add --missing {word!r}; if the numbers are codes, add --level nominal."
             raise self._error(words[0], f"{word!r} stands among numbers with fractions", fix)
-        if not level and 0 < len(words) < len(texts):
-            self._check_gaps([texts[position] for position in words], int(words[0]))
+        if not level:
+            self._check_gaps(texts, words)
         if level in NUMERIC and len(words):
             word = texts[words[0]]
             fix = (
@@ -238,18 +243,23 @@ class LabelReader:
         self._note_missing_like([label for label in islice(scale.labels, 2) if label in MISSING_LIKE])
         return scale, codes
 
-    def _check_gaps(self, words: list[str], position: int) -> None:
-        """Stop if a file's only words among numbers are those for no answer, or numbers with a remark, such as "3?"."""
-        file, place = self.answers.where(self.first_row(self.positions[position]))
-        gaps = MISSING_LIKE - {"none"}
-        if file and all(loose(word) in gaps or _ERROR.fullmatch(word) or _HEDGED.fullmatch(word) for word in words):
+    def _check_gaps(self, texts: list[str], words: Ints) -> None:
+        """Stop at what may stand for no answer. Among numbers that is also "NA", or one with a remark such as "3?"."""
+        gaps = [int(at) for at in words if loose(texts[at]) in _PROGRAMS_GAPS]
+        if len(words) < len(texts) and all(_may_be_no_number(texts[at]) for at in words):
+            gaps = words.tolist()
+        if not gaps:
+            return
+        file, place = self.answers.where(self.first_row(self.positions[gaps[0]]))
+        if file and not self.answers.checked:
+            found = [texts[at] for at in gaps]
+            as_class = {"level": {**chosen_levels(self.options), self.answers.name: "nominal"}}
             alternatives = [
-                Alternative("that means no answer", {"missing": [*as_list(self.options.get("missing")), *words]}),
-                Alternative(
-                    "that is a class", {"level": {**chosen_levels(self.options), self.answers.name: "nominal"}}
-                ),
+                Alternative("that means no answer", {"missing": [*as_list(self.options.get("missing")), *found]}),
+                Alternative("that is a class", as_class),
             ]
-            raise Unclear(f"{some(words)} stands among numbers", alternatives, file=file, place=place)
+            others = "numbers" if len(words) < len(texts) else "the labels"
+            raise Unclear(f"{some(found)} stands among {others}", alternatives, file=file, place=place)
 
     def _ordered(self, texts: list[str], level: str | None) -> tuple[Scale, Ints] | None:
         order = as_list(self.options.get("order"))
