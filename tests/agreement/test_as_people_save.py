@@ -148,3 +148,16 @@ def test_remarks_among_short_codes_are_not_scored(save, remark):
         for (item, who, label), text in zip(votes, why, strict=True)
     ]
     assert list(read(save(rows))) == ["topic"]
+
+
+def test_a_file_for_each_person_with_no_header(save):
+    rows = {who: [] for _, who, _ in VOTES}
+    for item, who, label in VOTES:
+        rows[who].append(["abab"[int(item[1]) % 4], "wxyz"[(int(item[1]) - 1) // 2], CODE[label]])
+    paths = [save(own, f"{who}.csv") for who, own in rows.items()]
+    assert follow("the last column is the answer", *paths) == {"label": USUAL}
+
+
+def test_lists_of_ratings_with_no_header(save):
+    path = save([[item, 1.5, 0.5, json.dumps([*map(CODE.get, given.values())])] for item, given in BY_ITEM.items()])
+    assert list(follow("the first row is data, and each list", path).values()) == [USUAL]

@@ -48,12 +48,22 @@ def propose(file: Reading, *, by_file: bool) -> list[Alternative]:
     groups = find_groups(file)
     sure = groups and len(rows) > len(texts)  # in a few rows, a matrix may look like groups by chance
     if header_is_data(file):
-        return [Alternative("the first row is data", {"no_header": True}), *([] if sure else _matrices(file, texts))]
+        return _without_header(file, by_file=by_file) + ([] if sure or by_file else list(_matrices(file, texts)))
     found = _readings(file, texts, by_file=by_file)
     if not groups:
         return found
     meaning = f"each of {len(groups.starts)} groups of columns is an annotator's, whom one like {groups.person!r} names"
     return [Alternative(meaning, IN_GROUPS), *(each for each in found if "label" in each.options or not sure)]
+
+
+def _without_header(file: Reading, *, by_file: bool) -> list[Alternative]:
+    found = [Alternative("the first row is data", {"no_header": True})]
+    *item, label = map(str, range(1, len(file.table.columns) + 1))
+    if by_file and item:
+        meaning = "the first row is data, each file is one annotator, and the last column is the answer"
+        options = {"no_header": True, "annotator_from_filename": True, "item": item, "label": [label]}
+        found.insert(0, Alternative(meaning, options))
+    return found
 
 
 def _readings(file: Reading, texts: Texts, *, by_file: bool) -> list[Alternative]:
@@ -70,12 +80,15 @@ def _readings(file: Reading, texts: Texts, *, by_file: bool) -> list[Alternative
 
 
 def header_is_data(file: Reading) -> bool:
-    """Whether most headings are numbers, or recur among their own cells."""
+    """Whether most headings are numbers or lists, or recur among their own cells."""
     table = file.table
     if file.options.get("no_header") or table.format not in ("csv", "xlsx"):
         return False
     cells = (set(map(cell_text, file.sample[name])) for name in table.columns)
-    alike = [heading in own or looks_numeric(heading) for heading, own in zip(table.headings, cells, strict=True)]
+    alike = [
+        heading in own or looks_numeric(heading) or isinstance(parsed(heading), list)
+        for heading, own in zip(table.headings, cells, strict=True)
+    ]
     return 2 * sum(alike) > len(alike)
 
 

@@ -14,7 +14,7 @@ from more_itertools import map_reduce
 from annotation.agreement.reading import columns
 from annotation.agreement.reading.alternatives import Alternative, Unclear
 from annotation.agreement.reading.answers import CHUNK_ROWS, Collection, Roles, Source
-from annotation.agreement.reading.cells import parsed
+from annotation.agreement.reading.cells import as_set, parsed
 from annotation.agreement.reading.columns import Sample
 from annotation.agreement.reading.headings import (
     Seat,
@@ -137,6 +137,8 @@ def alike_columns(file: Reading) -> list[str]:
         file.table, file.sample, id_columns(file.table, file.options), {**file.options, "wide": True}
     )
     profiles = [profile for name in names if (profile := _Profile.of(file.sample[name])).words]
+    if len({any(as_set(cell) is not None for cell in file.sample[name][:20]) for name in names}) > 1:
+        return []
     return names if profiles and all(profiles[0].resembles(other) for other in profiles) else []
 
 
