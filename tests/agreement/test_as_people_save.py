@@ -150,6 +150,13 @@ def test_remarks_among_short_codes_are_not_scored(save, remark):
     assert list(read(save(rows))) == ["topic"]
 
 
+@pytest.mark.parametrize("upper", [["", "", "Rater 1", "", "Rater 2"], ["", "Rater 1", "", "", "Rater 2"]])
+def test_a_merged_header_that_does_not_cover_its_columns_is_refused(save, upper):
+    rows = [[item, *[CODE[given["ann1"]]] * 2, *[CODE[given["ann3"]]] * 2] for item, given in BY_ITEM.items()]
+    path = save([upper, ["id", "tone", "topic", "tone", "topic"], *rows])
+    assert "does not say which columns belong together" in agreement("report", path, expect=2).err
+
+
 def test_a_file_for_each_person_with_no_header(save):
     rows = {who: [] for _, who, _ in VOTES}
     for item, who, label in VOTES:
