@@ -9,6 +9,12 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def annotators_in_words(number: int, *, named: bool) -> str:
+    """Answers without names tell how many people judged an item, and not how many took part."""
+    people = count(number, "annotator")
+    return people if named else f"{'up to ' if number > 1 else ''}{people} per item"
+
+
 def clip(text: str, length: int = 60) -> str:
     """One line of text. Half of an emoji, which JSON can hold and UTF-8 cannot, becomes "?"."""
     text = " ".join(text.split()).encode(errors="replace").decode()

@@ -359,6 +359,8 @@ class QuestionReport(_Part):
     """nominal, ordinal, interval, ratio or masi; or, where the answers are no classes, their kind, such as tree."""
     items: int
     annotators: int
+    annotators_named: bool = True
+    """If not, the files do not tell how many people took part, and `annotators` is the most that judged one item."""
     judgements: int
     paired_items: int
     """Items with two judgements or more. Only these enter alpha."""

@@ -85,6 +85,7 @@ def kinds_figures(
         level=asked.kind.name,
         items=len(everyone.ratings.items),
         annotators=len(everyone.ratings.annotators),
+        annotators_named=not everyone.anonymous,
         judgements=len(everyone.ratings.item),
         paired_items=len(paired),
         overlap=selection.overlap,

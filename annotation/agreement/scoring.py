@@ -75,6 +75,7 @@ def score(
         level=ratings.scale.level,
         items=len(people.ratings.items),
         annotators=len(people.ratings.annotators),
+        annotators_named=not people.anonymous,
         judgements=len(people.ratings.item),
         paired_items=alpha.items,
         overlap=selection.overlap,

@@ -37,8 +37,8 @@ _OPTION = re.compile(
 _LISTS = ("options", "tuple", "shown", "items", "candidates", "systems", "choices")
 _UNLISTED = "No column lists the options, so all that anybody chose were taken."
 _STYLE = """
-    .best-worst .lsf-choices { --placed: #23793a; }
-    .best-worst .lsf-choices + .lsf-choices { --placed: #c22; }
+    .best-worst .lsf-choices { --placed: #36c; }
+    .best-worst .lsf-choices + .lsf-choices { --placed: #4a5160; }
 """
 
 
@@ -58,6 +58,10 @@ class BestWorstForm(FileForm):
 
     def recognises(self, parts: list[Any]) -> bool:
         return len(parts) == 1 and isinstance(parts[0], dict) and bool(self.spread(dict.fromkeys(parts[0], ())))
+
+    def also_read(self, headings: Sequence[str]) -> list[str]:
+        listed, marks = _option_headings(tuple(headings))
+        return [listed] if listed else list(marks)
 
     def read(self, given: Given) -> Read:
         chosen = {end: cell_text(cell) for name, cell in given.parts[0].items() if (end := _end_of(name))}

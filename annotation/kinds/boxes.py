@@ -186,7 +186,10 @@ def _is_filled(record: Mapping[str, Any]) -> bool:
 
 
 def _box_in(record: Mapping[str, Any], label: str | None) -> _Box:
-    """A box of Label Studio's in percent, of Prodigy's by its points, or of any other in pixels."""
+    """A box of Label Studio's in percent, of Prodigy's by its points, or of any other in pixels.
+
+    Only Label Studio's may have a negative size, as it does after somebody has dragged one side over the other.
+    """
     if size := _size_in([record]):
         return _from_percent(record, size["width"], size["height"], label)
     if not cell_text(record.get("x")) and isinstance(points := record.get("points"), list):
@@ -199,7 +202,13 @@ def _box_in(record: Mapping[str, Any], label: str | None) -> _Box:
         right, bottom = number_in(record["right"], "right side"), number_in(record.get("bottom"), "bottom")
     else:
         right, bottom = x + number_in(record.get("width"), "width"), y + number_in(record.get("height"), "height")
-    return _Box(min(x, right), min(y, bottom), max(x, right), max(y, bottom), label)
+    if right < x or bottom < y:
+        side, size = ("width", right - x) if right < x else ("height", bottom - y)
+        far = "its bottom right corner" if "right" in record else "its size from there"
+        raise InvalidAnswer(
+            f"the box at {x:g}, {y:g} has a negative {side} ({size:g}); give its top left corner, and {far}"
+        )
+    return _Box(x, y, right, bottom, label)
 
 
 def _size_in(records: Iterable[Mapping[str, Any]]) -> Subject | None:

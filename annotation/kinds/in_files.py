@@ -60,6 +60,18 @@ class FileForm:
         """Whether a list in a cell or in an export is an answer of this kind."""
         raise NotImplementedError
 
+    def accepts(self, parts: list[Any]) -> bool:
+        """Whether it is one among others that are, though it may not show that by itself."""
+        return self.recognises(parts)
+
+    def are_no_labels(self, by_item: Mapping[str, Sequence[list[Any]]], heading: str) -> bool:
+        """Whether answers that could be read as classes, sets or ratings are evidently of this kind."""
+        return False
+
+    def also_read(self, headings: Sequence[str]) -> list[str]:
+        """Those of an item's `cells` that `read` takes its options from."""
+        return []
+
     def may_be_meant(self, table: Table) -> bool:
         """Whether a table that has its `columns` could hold these answers, and so is not read as labels unasked."""
         return True

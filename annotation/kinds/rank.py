@@ -14,13 +14,16 @@ from annotation.files.tables import cell_text, fold
 from annotation.kinds.base import InvalidAnswer, LabelType, Question, View
 from annotation.kinds.in_files import Cells, FileForm, Given, Read, Subject
 from annotation.kinds.order import Order, apart, kendall_tau
+from annotation.kinds.order_or_class import are_no_paths, are_no_ratings, are_no_sets, names_an_order
 from annotation.kinds.ordering import Ordering, names_in
 from annotation.kinds.settling import Settled, Standing, settle
 from annotation.pages.markup import Say
 
 PASSING_DISTANCE = 1 / 5  # the share of pairs that an answer may reverse, and yet pass a check or confirm a label
 MAX_RANKED = 200  # options of one answer in a file
+_MOSTLY = 0.8  # the share of a column's answers that must be orders, for it to be taken for them unasked
 _WRITTEN = re.compile(r"[^<>\n]{1,200}(?:>[^<>\n]{1,200})+")  # b > a = d > c
+_ALL_TIED = re.compile(r"[^<>=\n]{1,200}(?:=[^<>=\n]{1,200})+")  # a = b = c
 _EXPONENT = re.compile(r"[0-9](\.[0-9]+)?e\+0+[0-3]?", re.IGNORECASE)  # as NumPy saves any number
 _RANK = re.compile(r"([0-9]{1,4})(?:[.,](0|5)0*)?(?:st|nd|rd|th|\.)?", re.IGNORECASE)
 _PLACE_HEADING = re.compile(r"(?:rank|place|position)([0-9]+)|([0-9]+)(?:st|nd|rd|th)(?:place|choice)?")
@@ -59,6 +62,36 @@ class RankForm(FileForm):
         record, filled = parts[0], [cell for cell in parts[0].values() if cell_text(cell)]
         is_spread = len(record) > 1 and (all(map(_place_of, record)) or all(map(_number, filled)))
         return len(parts) == 1 and bool(is_spread or _buckets(record))
+
+    def accepts(self, parts: list[Any]) -> bool:
+        is_tied = len(parts) == 1 and isinstance(parts[0], str) and _ALL_TIED.fullmatch(parts[0])
+        return bool(is_tied) or self.recognises(parts)
+
+    def are_no_labels(self, by_item: Mapping[str, Sequence[list[Any]]], heading: str) -> bool:
+        answers = [parts for own in by_item.values() for parts in own]
+        orders = {item: list(filter(None, map(self._order_in, own))) for item, own in by_item.items()}
+        if sum(map(len, orders.values())) < _MOSTLY * len(answers):
+            return False
+        first, *others = next(filter(self._order_in, answers), [None])
+        if names_an_order(heading):
+            return True
+        if not isinstance(first, dict):
+            is_nested = any(isinstance(part, list | tuple) for parts in answers for part in parts)
+            return are_no_sets(orders) if others or is_nested else are_no_paths(orders)
+        if others or _buckets(first) or all(map(_place_of, first)):
+            return True
+        rows = (parts[0].values() for parts in answers if self._order_in(parts) and isinstance(parts[0], dict))
+        return are_no_ratings([list(filter(None, map(_number, row))) or [0] for row in rows])
+
+    def _order_in(self, parts: list[Any]) -> Order | None:
+        """None for what cannot be read as one. A comparison such as "age >= 50" is none."""
+        if not self.accepts(parts) or (isinstance(parts[0], str) and ">=" in parts[0]):
+            return None
+        try:
+            answer = self.read(Given(parts, {})).answer
+        except InvalidAnswer:
+            return None
+        return Order(tuple(map(tuple, _tiers(answer))), tied=True) if answer else None
 
     def read(self, given: Given) -> Read:
         tiers = [sorted(map(given.spelt, tier)) for tier in _tiers_in(given.parts) if tier]

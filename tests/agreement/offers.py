@@ -29,7 +29,11 @@ def offers(*arguments):
 def follow(phrase, *arguments):
     """The figures of the first offered command whose meaning has this phrase. Its counts were the promised ones."""
     *counts, command = next(lines for meaning, lines in offers(*arguments).items() if phrase in meaning)
-    result = found(agreement(*shlex.split(command)[1:]).json)
+    whole = agreement(*shlex.split(command)[1:]).json
+    result = found(whole)
     name, (items, people, votes, _) = next(iter(result.items()))
-    assert counts[0] == f"{name}: {items} items, {people} annotators, {votes} judgements"
+    people = (
+        f"{people} annotators" if whole["questions"][0]["annotators_named"] else f"up to {people} annotators per item"
+    )
+    assert counts[0] == f"{name}: {items} items, {people}, {votes} judgements"
     return result

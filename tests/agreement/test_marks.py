@@ -12,6 +12,7 @@ from PIL import Image
 from scipy.optimize import linear_sum_assignment
 
 from annotation.agreement import consensus_files, report_files
+from annotation.errors import InputError
 from tests.support.commands import agreement
 
 PEOPLE = ("ann1", "ann2", "ann3")
@@ -296,3 +297,25 @@ def test_braylan_and_leases_boxes(data, tmp_path):
     ours, gold = pd.read_csv(tmp_path / "labels.csv").dropna(subset="x"), pd.read_csv(data / "judged/boxes_gold.csv.gz")
     scores = [f1(ours[ours["item"] == item][SIDES].values, known[SIDES].values) for item, known in gold.groupby("item")]
     assert np.mean(scores) >= 0.75
+
+
+@pytest.mark.parametrize(
+    ("sides", "box", "words"),
+    [
+        ("x,y,w,h", (30, 40, 5, -8), r"height \(-8\).*its size"),
+        ("xmin,ymin,xmax,ymax", (30, 40, 5, 50), "width.*right"),
+    ],
+)
+def test_a_box_with_a_negative_size_is_refused_at_its_own_row(sides, box, words, tmp_path):
+    rows = [("p", "ann1", 1, 2, 30, 40), ("p", "ann2", 1, 2, 30, 40), ("p", "ann1", *box)]
+    with pytest.raises(InputError, match=f"line 4.*the box at 30, 40 has a negative {words}"):
+        scored(write(tmp_path / "boxes.csv", rows, f"item,annotator,{sides}"), "boxes")
+
+
+def test_a_box_that_was_flipped_in_label_studio_is_the_same_box(tmp_path):
+    size = {"original_width": 200, "original_height": 100}
+    boxes = {"ann1": (10, 20, 30, 40), "ann2": (40, 60, -30, -40)}
+    records = [
+        {"item": 1, "annotator": who, "box": [dict(zip(SIDES, box, strict=True)) | size]} for who, box in boxes.items()
+    ]
+    assert scored(write_lines(tmp_path / "boxes.jsonl", records), "boxes").percent_agreement == 100

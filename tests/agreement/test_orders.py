@@ -12,6 +12,7 @@ from scipy.stats import kendalltau
 
 from annotation.agreement import compare_systems, consensus_files, render_html, render_markdown, report_files
 from annotation.errors import InputError
+from tests.agreement.offers import follow, offers, report
 from tests.support.commands import agreement
 
 NAMES = ["alder", "birch", "cedar", "elm"]
@@ -193,7 +194,7 @@ def test_shared_places_are_half_a_win():
     ("kind", "text", "words"),
     [
         ("rank", "item,annotator,order\n1,ada,a > b\n1,ben,a > b > a\n", "line 3.*'a' has two places"),
-        ("rank", "item,annotator,system,rank\n1,ada,a,1\n1,ada,b,top\n", "line 2.*'top' is no rank"),
+        ("rank", "item,annotator,system,rank\n1,ada,a,1\n1,ada,b,top\n", "line 3.*'top' is no rank"),
         ("rank", "item,annotator,fluency,adequacy,style\n1,ada,3,3,3\n1,ben,2,3,1\n", "no column holds rank"),
         ("best-worst", "Item1,Item2,Item3,Best,Worst\nx,y,z,x,y\nx,y,z,z,z\n", "line 3.*both the best and the worst"),
         ("best-worst", "Item1,Item2,Item3,Best,Worst\nx,y,z,x,oak\n", "line 2.*'oak' is not among"),
@@ -207,9 +208,80 @@ def test_what_is_no_such_answer_is_refused_with_its_place(kind, text, words, tmp
         only(tmp_path / "votes.csv", kind)
 
 
-@pytest.mark.parametrize(("kind", "layout"), [("rank", in_rows), ("best-worst", as_ends)])
-def test_without_kind_the_command_names_it(kind, layout, tmp_path):
-    assert f"--kind {kind}" in agreement("report", saved(layout(simulated(3)), tmp_path), expect=2).err
+def test_without_kind_the_command_names_it(tmp_path):
+    assert "--kind best-worst" in agreement("report", saved(as_ends(simulated(3)), tmp_path), expect=2).err
+
+
+def written(cell, heading="answer"):
+    return lambda votes: table(votes, lambda order: {heading: cell(order)})
+
+
+ORDERS = {
+    **{name: layout for name, layout in LAYOUTS["rank"].items() if name in ("rows", "ranks", "places", "records")},
+    "arrows": written(" > ".join),
+    "lists": written(json.dumps),
+    "shared places": written(lambda o: f"{o[0]} = {o[1]} > {o[2]} > {o[3]}" if o[0] < o[1] else ">".join(o)),
+    "shared in lists": written(lambda o: json.dumps([o[:2], *o[2:]] if o[0] < o[1] else o)),
+    "two or a tie": written(
+        lambda o: "alder = elm" if o[0] == "birch" else " > ".join(n for n in o if n in NAMES[::3])
+    ),
+    "the best two": written(lambda order: " > ".join(order[:2])),
+    "the best two, listed": written(lambda order: json.dumps(order[:2]), "Ranking"),
+    "commas": written(", ".join),
+    "bars": written("|".join),
+    "values": written(lambda order: json.dumps([{"value": name, "rank": at} for at, name in enumerate(order, 1)])),
+}
+
+
+@pytest.mark.parametrize("layout", ORDERS)
+def test_an_order_is_never_scored_as_labels(layout, tmp_path):
+    path = saved(ORDERS[layout](simulated(8)), tmp_path)
+    separator = {"commas": ",", "bars": "|"}.get(layout)
+    ((*counts, alpha),) = follow(" are rank", path).values()
+    assert (counts, alpha) == ([8, 3, 24], round(only(path, "rank", separator=separator).alpha, 4))
+
+
+@pytest.mark.parametrize("layout", ["ranker", "argilla"])
+def test_orders_in_an_export_are_named_as_not_scored(layout, tmp_path):
+    result = report(saved(LAYOUTS["rank"][layout](simulated(8)), tmp_path))
+    (entry,) = result["not_scored"]
+    assert "--kind" in entry["reason"] and {question["name"] for question in result["questions"]} <= {"good"}
+
+
+def test_orders_are_classes_if_the_user_says_so(tmp_path):
+    path = saved(written(" > ".join)(simulated(8)), tmp_path)
+    assert follow("one class", path) == follow("one class", path, "--item", "item")
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [
+        [">50K", "<=50K", "<10K", ">100K"],
+        ["age > 50", "age <= 50", "age >= 65", "age = 0"],
+        ["animal > dog", "animal > cat", "plant > oak", "animal"],
+        ["animal > dog > pug", "animal > cat > manx", "other > other > other", "animal > dog > other"],
+        ["Books > Music", "Music > Books", "Books > Art", "Music > Jazz"],
+        ["Yes, mostly", "No, never", "Yes, always", "No, rarely"],
+    ],
+)
+def test_classes_with_the_same_signs_are_classes(classes, tmp_path):
+    votes = simulated(12)
+    plain = report(saved(written(lambda order: order[0])(votes), tmp_path))
+    signs = report(saved(written(lambda order: classes[NAMES.index(order[0])])(votes), tmp_path))
+    assert signs["questions"][0]["alpha"] == pytest.approx(plain["questions"][0]["alpha"])
+
+
+@pytest.mark.parametrize("heading", ["who", "Your name", "initials"])
+def test_a_column_that_may_name_the_annotators_stops_the_command(heading, tmp_path):
+    path = saved(as_ends(simulated(6)).rename(columns={"annotator": heading}), tmp_path)
+    assert follow(f"is {heading!r}", path, "--kind", "best-worst") == follow("unnamed", path, "--kind", "best-worst")
+
+
+def test_unnamed_annotators_are_not_counted_and_unread_columns_are_named(tmp_path):
+    path = saved(as_ends(simulated(6)).drop(columns="annotator").assign(domain="news"), tmp_path)
+    assert "up to 3 annotators per item" in offers(path)["the rows are best-worst"][0]
+    result = report(path, "--kind", "best-worst")
+    assert not result["questions"][0]["annotators_named"] and "Not read: 'domain'." in result["notes"][0]
 
 
 @pytest.mark.parametrize(

@@ -99,7 +99,7 @@ def test_headings_that_may_name_things_are_not_taken_for_people(save, heading, p
     path = save([["id", *shown, *header], *rows])
     people, things = offers(path).values()
     assert people[0] == "tone: 8 items, 2 annotators, 16 judgements"
-    assert things[0] == "tone: 16 items, 1 annotator, 16 judgements"
+    assert things[0] == "tone: 16 items, 1 annotator per item, 16 judgements"
     assert follow("are annotators", path) == dict.fromkeys(("tone", "topic"), (8, 2, 16, 0.5312))
 
 

@@ -104,11 +104,10 @@ def offset(item, who):
     [
         ("spans-as-sets/*.jsonl", "label"),
         ("spans-as-sets/boxes.csv", "annotation"),
-        ("ordered-lists/rankings.json", "order"),
         ("argilla-short-text/*", "why"),
     ],
 )
-def test_spans_boxes_rankings_and_remarks_are_named_as_not_scored(pattern, name):
+def test_spans_boxes_and_remarks_are_named_as_not_scored(pattern, name):
     result = report(*files(pattern))
     assert [entry["name"] for entry in result["not_scored"]] == [name]
     assert name not in found(result)
@@ -121,10 +120,9 @@ def test_spans_boxes_rankings_and_remarks_are_named_as_not_scored(pattern, name)
         lambda n: [{"start": n, "end": n + 5, "label": "PLACE"}],
         lambda n: {"x": n, "y": 3, "width": 20, "height": 40},
         lambda n: f"{n},3,{n + 20},40",
-        lambda n: " > ".join("abc"[(n + step) % 3] for step in range(3)),
     ],
 )
-def test_regions_and_rankings_in_other_forms(save, region, name):
+def test_regions_in_other_forms(save, region, name):
     result = report(long(save, lambda item, who, _: region(offset(item, who)), name))
     assert not result["questions"]
     assert len(result["not_scored"]) == 1

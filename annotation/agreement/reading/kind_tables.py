@@ -11,12 +11,12 @@ from annotation.agreement.reading.alternatives import Alternative, Unclear
 from annotation.agreement.reading.answers import Source
 from annotation.agreement.reading.names import loose, loose_id
 from annotation.agreement.reading.of_kind import KindReader, UnreadAnswer, parts_in
+from annotation.agreement.reading.places import NOBODY
 from annotation.agreement.reading.responses import Adapter, Reading, Response, Run, as_chosen
-from annotation.agreement.votes import FileOptions, as_list
+from annotation.agreement.votes import as_list
 from annotation.errors import InputError
-from annotation.files.tables import Table, cell_text, fold
+from annotation.files.tables import cell_text, fold
 from annotation.files.writers import unguarded
-from annotation.kinds.base import KINDS, kind_named
 from annotation.kinds.in_files import FileForm
 from annotation.kinds.settling import Standing
 from annotation.wording import count, some
@@ -71,31 +71,15 @@ class _Layout(NamedTuple):
     anonymous: bool
 
 
-def refuse_unnamed_kind(table: Table, options: FileOptions) -> None:
-    """Stop at a table with the columns of a kind's parts, unless the user has said which column is the label."""
-    if options.get("label") or options.get("item"):
-        return
-    for name in KINDS:
-        form = kind_named(name).in_files
-        needed = [names for key, names in form.columns.items() if key not in form.optional] if form else []
-        if form and "label" not in form.columns and table.find(*columns.LABEL):
-            continue
-        if form and form.joins_questions:
-            needed = [[column] for column in form.spread(dict.fromkeys(table.columns, ()))]
-        if needed and all(table.find(*names) for names in needed):
-            found = some(table.find(*names) or "" for names in needed)
-            alternatives = [Alternative(f"the rows are {name}", {"kind": name}, rival=True)]
-            if label := table.find(*columns.LABEL):
-                alternatives.append(Alternative(f"only {label!r} is the answer", {"label": [label]}))
-            if form and form.may_be_meant(table):
-                raise Unclear(f"its columns {found} look like {name}", alternatives, file=table.path, fix="See --kind.")
-
-
 def read_table(file: Reading, reader: KindReader) -> None:
     layout = _layout(file, reader)
     roles = {"item": layout.item, "annotator": as_list(layout.annotator), "question": as_list(layout.question)}
     roles["answer"] = [*layout.parts.values(), *layout.lists, *layout.spread]
     listed = ", ".join(f"{role} = {some(names, 8)}" for role, names in roles.items() if names)
+    unread = _unread(file, layout, reader.form)
+    if not layout.annotator and not file.options.get("annotator_from_filename"):
+        _check_nobody_is_named(file, layout, reader.form, unread)
+    listed += f". Not read: {some(unread, 8)}" if unread else ""
     file.into.note(f"Read as {reader.kind.name}: {listed}. To choose other columns, use --item and --annotator.")
     if not layout.item:
         file.into.note("No column names the items, so the rows with the same options were taken as one item.")
@@ -105,6 +89,38 @@ def read_table(file: Reading, reader: KindReader) -> None:
         file.into.note("Each file was taken as one annotator. --annotator names a column instead.")
     read = _from_parts if layout.parts else _from_whole_rows
     reader.add(Source.of(file.table), read(file, layout, reader.kind.name))
+
+
+def _unread(file: Reading, layout: _Layout, form: FileForm) -> list[str]:
+    """The columns that have no role. Where answers point into a text, which that is may not be known yet."""
+    roles = (*layout.item, layout.annotator, layout.question, *layout.parts.values(), *layout.lists, *layout.spread)
+    extras = (file.table.find(*names) for names in columns.EXTRAS.values())
+    used = {*roles, *extras, *form.also_read(file.table.columns)}
+    unread = [name for name in file.table.columns if name not in used]
+    return list(filter(columns.may_name_people, unread)) if form.needs_text else unread
+
+
+def _check_nobody_is_named(file: Reading, layout: _Layout, form: FileForm, unread: list[str]) -> None:
+    """Stop if a column that is left over looks like the annotators, by its heading or by how its cells recur."""
+    keys = layout.item or form.also_read(file.table.columns)
+    items = [tuple(sorted(map(cell_text, row))) for row in zip(*(file.sample[name] for name in keys), strict=True)]
+
+    def looks_so(name: str) -> bool:
+        cells = list(map(cell_text, file.sample[name]))
+        if columns.may_name_people(name):
+            return len(set(cells) - {""}) > file.several  # in one person's file, a single name is theirs
+        if not layout.anonymous or columns.is_summary(name) or not all(cells) or len(set(items)) == len(items):
+            return False
+        return 3 * len(set(cells)) <= 2 * len(cells) and len(set(zip(items, cells, strict=False))) == len(cells)
+
+    if suspects := list(filter(looks_so, unread)):
+        alternatives = [Alternative(f"the annotator is {name!r}", {"annotator": name}, rival=True) for name in suspects]
+        if layout.anonymous:
+            alternatives.append(Alternative("the annotators are unnamed", {"annotator": NOBODY}, rival=True))
+        else:
+            alternatives.append(Alternative("each file is one annotator", {"annotator_from_filename": True}))
+        cause = f"{some(suspects)} may name the annotators"
+        raise Unclear(cause, alternatives, file=file.table.path, fix="Name their column with --annotator.")
 
 
 def _layout(file: Reading, reader: KindReader) -> _Layout:
@@ -148,7 +164,7 @@ def _cells(file: Reading, name: str) -> list[list[Any]]:
 
 def _holds_lists(file: Reading, form: FileForm, parts: Mapping[str, str]) -> bool:
     """Whether a column that is headed as a part, such as `ranking`, has whole answers."""
-    return form.names_items and any(all(map(form.recognises, _cells(file, name))) for name in parts.values())
+    return form.names_items and any(all(map(form.accepts, _cells(file, name))) for name in parts.values())
 
 
 def _answer_columns(
@@ -277,12 +293,13 @@ def _from_parts(file: Reading, layout: _Layout, kind: str) -> Iterator[tuple[str
         key = question, sys.intern(item), who, _shared(row[text]) if text and isinstance(row[text], str) else None
         if key not in answers:
             answers[key] = number, tuple(_shared(row[name]) for name in beside), []
-        answers[key][2].append(tuple(_shared(row[name]) for name in layout.parts.values()))
+        answers[key][2].append((number, *(_shared(row[name]) for name in layout.parts.values())))
     for key in list(answers):
         (question, item, who, _), (number, cells, parts) = key, answers.pop(key)
-        records = [dict(zip(layout.parts, part, strict=True)) for part in parts]
+        records = [dict(zip(layout.parts, part, strict=True)) for _, *part in parts]
         row = dict(zip(beside, cells, strict=True))
-        yield question or kind, UnreadAnswer(number, item, who, records, row, row.get(seconds))
+        numbers = [part[0] for part in parts]
+        yield question or kind, UnreadAnswer(number, item, who, records, row, row.get(seconds), numbers)
 
 
 def _shared(cell: Any) -> Any:

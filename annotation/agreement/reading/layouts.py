@@ -23,6 +23,7 @@ from annotation.agreement.reading.responses import Adapter, Reading, Responses
 from annotation.agreement.reading.studio import read_export
 from annotation.agreement.reading.submissions import Export, add_flat, add_full
 from annotation.agreement.reading.tools import TOOLS
+from annotation.agreement.reading.unnamed_kinds import refuse_spread_answers, refuse_unnamed_kind
 from annotation.agreement.reading.wide import (
     has_annotator_rows,
     id_columns,
@@ -110,7 +111,8 @@ class TableReader:
         elif adapter := self._adapter(file):
             self._responses.add(adapter, _with_table(file, with_places(table, file.options)))
         else:
-            kind_tables.refuse_unnamed_kind(file.table, file.options)
+            refuse_unnamed_kind(file.table, file.options)
+            refuse_spread_answers(file)
             file = _with_distinct_headings(file) if saved.header else file
             if self._read_sheets(source, saved, file):
                 return

@@ -32,6 +32,7 @@ class UnreadAnswer(NamedTuple):
     parts: list[Any]
     cells: Cells
     seconds: Any = None
+    rows: Sequence[int] = ()  # of its parts, where each has its own
 
 
 def chosen_kind(name: str) -> tuple[Kind, FileForm]:
@@ -181,7 +182,7 @@ class _Question:
         answers.duplicates = self._duplicates
         read = list(map(self._read, waiting))
         answers.notes += sorted({each.note for each in read if each.note}.difference(answers.notes))
-        numbers, items, people, _, cells, seconds = zip(*waiting, strict=True)
+        numbers, items, people, _, cells, seconds, _ = zip(*waiting, strict=True)
         items = tuple(item or each.item for item, each in zip(items, read, strict=True))
         if None in people:
             answers.anonymous, people = True, tuple(map(self._next_unnamed, items))
@@ -205,7 +206,7 @@ class _Question:
             return Read(None)
         given = self._given(found, self._text)
         try:
-            if not self._form.recognises(found.parts):
+            if not self._form.accepts(found.parts):
                 raise InvalidAnswer(f"{clip(str(found.parts))!r} is no answer of {self._reader.kind.name}")
             read = self._form.read(given)
             if given.text:
@@ -214,9 +215,19 @@ class _Question:
             if read.same and found.item:
                 self._reader.check_text(self._name, found.item, read.same, "other options")
         except (InvalidAnswer, UnicodeEncodeError) as error:
-            place = f"{self._source.unit} {found.number}"
+            place = f"{self._source.unit} {self._row_at_fault(found, given, error)}"
             raise InputError(str(error), file=self._source.path, place=place, fix="Mend it, or delete it.") from None
         return read
+
+    def _row_at_fault(self, found: UnreadAnswer, given: Given, error: Exception) -> int:
+        """The row that gives this error by itself, or else the answer's first."""
+        for number, part in zip(found.rows, found.parts, strict=False):
+            try:
+                self._form.read(given._replace(parts=[part]))
+            except InvalidAnswer as own:
+                if own.args == error.args:
+                    return number
+        return found.number
 
     def _find_text(self, sample: Sequence[UnreadAnswer]) -> str:
         """The column that --text names, or that is headed `text`, or else the only one that the answers fit."""

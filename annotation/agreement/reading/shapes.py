@@ -14,6 +14,7 @@ from annotation.agreement.reading.alternatives import Alternative, Unclear
 from annotation.agreement.reading.answers import Answers, Collection
 from annotation.agreement.reading.cells import is_prose, joining_mark, parsed, split_labels, structure
 from annotation.agreement.reading.numbers import looks_numeric
+from annotation.agreement.reading.unnamed_kinds import kind_in_cells, not_labels, unclear_kind
 from annotation.agreement.votes import LabelOptions, chosen_levels
 from annotation.files.tables import cell_text, fold
 from annotation.wording import clip, some
@@ -34,12 +35,12 @@ class Shape(StrEnum):
     LABELS = "classes or sets of them"
     RECORDS = "records"
     SEQUENCES = "lists whose order matters"
-    RANKINGS = "rankings"
     REGIONS = "spans, boxes or other regions"
 
 
 def shape_of(answers: Answers) -> Shape:
-    values = [value for value in map(structure, answers.distinct("label", _SAMPLE)) if cell_text(value)]
+    labels = (label for label in answers.distinct("label", _SAMPLE) if cell_text(label))
+    values = [label if _is_path(label) else structure(label) for label in labels]
     if records := [value for value in values if isinstance(value, dict)]:
         return Shape.REGIONS if any(map(_is_region, records)) else Shape.RECORDS
     lists = [value for value in values if isinstance(value, list | tuple) and value]
@@ -53,14 +54,17 @@ def shape_of(answers: Answers) -> Shape:
         return Shape.SEQUENCES
     if len(lists) < len(values) or min(map(len, members)) < 2:
         return Shape.LABELS
-    if _are_rankings(answers):
-        return Shape.RANKINGS
     if len(set(map(len, members))) > 1:
         return Shape.LABELS
     distinct = {member for each in members for member in each}
     if all(map(looks_numeric, distinct)):
         return Shape.REGIONS if len(distinct) > _MAX_CLASSES and _are_extents(members) else Shape.SEQUENCES
     return Shape.SEQUENCES if len(set(map(frozenset, members))) < len(set(members)) else Shape.LABELS
+
+
+def _is_path(label: Any) -> bool:
+    """Such as "animal > dog > poodle", which is one class wherever it is no order."""
+    return isinstance(parsed(label), str) and ">" in label
 
 
 def _is_region(record: dict[Any, Any]) -> bool:
@@ -85,18 +89,6 @@ def _are_extents(lists: list[tuple[str, ...]]) -> bool:
     return len(lists[0]) == 4
 
 
-def _are_rankings(answers: Answers) -> bool:
-    """Whether everybody lists the same things for an item, and not always in the same order."""
-    orders = defaultdict(set)
-    for item, label in zip(answers.first("item", _SAMPLE), answers.first("label", _SAMPLE), strict=True):
-        if isinstance(listed := structure(label), list | tuple) and listed:
-            orders[item].add(tuple(map(cell_text, listed)))
-    if any(len(set(map(frozenset, own))) > 1 for own in orders.values()):
-        return False
-    everywhere = set().union(*orders.values())
-    return any(len(own) > 1 for own in orders.values()) or len(set(map(frozenset, everywhere))) == 1 < len(everywhere)
-
-
 def settle_shapes(collection: Collection, options: LabelOptions) -> None:
     """Leave only classes and sets among the questions that no task declares."""
     waiting = [
@@ -106,6 +98,12 @@ def settle_shapes(collection: Collection, options: LabelOptions) -> None:
     ]
     while waiting:
         answers = waiting.pop(0)
+        if reading := kind_in_cells(answers, options):
+            if len(collection.questions) == 1:
+                raise unclear_kind(answers, options, reading)
+            del collection.questions[answers.task, answers.name]
+            collection.pass_over(answers.task, answers.name, not_labels(reading))
+            continue
         _split_joined(answers, options)
         shape, parts = shape_of(answers), answers.parts or options.get("parts")
         if shape is Shape.LABELS or (shape is not Shape.RECORDS and _are_sets(answers, shape, options)):

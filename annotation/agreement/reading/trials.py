@@ -11,7 +11,7 @@ from annotation.agreement.reading.inputs import Inputs, questions_of, read_files
 from annotation.agreement.reading.judgements import Judgements
 from annotation.agreement.votes import FileOptions
 from annotation.errors import InputError
-from annotation.wording import clip, count
+from annotation.wording import annotators_in_words, clip, count
 
 MAX_TRIALS = 16  # each reads the files anew
 _MAX_DEPTH = 3  # an alternative may itself be unclear
@@ -63,7 +63,10 @@ def _counts(inputs: Inputs, options: FileOptions, rival: bool) -> tuple[str, ...
     lines = []
     for part in parts[:_MAX_LINES]:
         ratings = part.ratings
-        sizes = [count(len(ratings.items), "item"), count(len(ratings.annotators), "annotator")]
+        sizes = [
+            count(len(ratings.items), "item"),
+            annotators_in_words(len(ratings.annotators), named=not part.anonymous),
+        ]
         lines.append(f"{clip(part.name)}: {', '.join(sizes)}, {count(len(ratings.item), 'judgement')}")
     if len(parts) > _MAX_LINES:
         lines.append(f"and {count(len(parts) - _MAX_LINES, 'more question')}")

@@ -6,7 +6,7 @@ from math import sqrt
 
 from annotation.agreement import model
 from annotation.agreement.stats.ratings import NUMERIC, SCALES
-from annotation.wording import clip, count, origin_notice
+from annotation.wording import annotators_in_words, clip, count, origin_notice
 
 NAMES = {
     "cohen_kappa": "Cohen's kappa",
@@ -87,14 +87,12 @@ def level_name(question: model.QuestionReport) -> str:
     return LEVELS.get(question.level, question.level)
 
 
-def is_unnamed(question: model.QuestionReport) -> bool:
-    """A list of answers tells how many people judged an item, and not how many took part."""
-    return not question.per_annotator and bool(question.level in SCALES or question.scores or question.systems)
-
-
 def annotator_count(question: model.QuestionReport) -> str:
-    people = count(question.annotators, "annotator")
-    return f"up to {people} per item" if question.paired_items and is_unnamed(question) else people
+    return annotators_in_words(question.annotators, named=question.annotators_named)
+
+
+def annotator_number(question: model.QuestionReport) -> str:
+    return f"{question.annotators:,}" if question.annotators_named else f"up to {question.annotators:,} per item"
 
 
 def why_not(entry: model.NotScored) -> str:

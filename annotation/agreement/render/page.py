@@ -76,7 +76,7 @@ def overview(report: Report) -> grids.Grid:
             grids.alpha_cell(question.alpha, question.alpha_ci),
             grids.Cell(grids.percent(question.percent_agreement)),
             grids.number_cell(question.items),
-            grids.number_cell(question.annotators),
+            grids.Cell(grids.annotator_number(question)),
             grids.name_cell(grids.level_name(question)),
         ]
         for question in report.questions

@@ -10,10 +10,10 @@ from annotation.agreement.render.choice_grids import kept_line
 from annotation.agreement.render.grids import (
     MISSING,
     annotator_count,
+    annotator_number,
     audit_line,
     bracket,
     decimal,
-    is_unnamed,
     level_name,
     percent,
     system_grid,
@@ -68,8 +68,7 @@ def _row(question: QuestionReport) -> list[str]:
     agreement, alpha = percent(question.percent_agreement), decimal(question.alpha)
     if question.trees and (scores := question.trees.scores):
         agreement = f"UAS {percent(scores['uas'].percent)}, LAS {percent(scores['las'].percent)}"
-    people = f"up to {question.annotators:,} per item" if is_unnamed(question) else f"{question.annotators:,}"
-    sizes = (f"{question.items:,}", people, f"{question.judgements:,}")
+    sizes = (f"{question.items:,}", annotator_number(question), f"{question.judgements:,}")
     return [
         title(question) + mark,
         level_name(question),

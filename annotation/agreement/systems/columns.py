@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from annotation.agreement.reading import columns
 from annotation.agreement.reading.alternatives import Alternative, Unclear
 from annotation.agreement.reading.declared import question_of_kind
-from annotation.agreement.reading.kind_tables import refuse_unnamed_kind
 from annotation.agreement.reading.places import PLACES, ROW
+from annotation.agreement.reading.unnamed_kinds import refuse_unnamed_kind
 from annotation.agreement.votes import FileOptions, as_list
 from annotation.errors import InputError
 from annotation.files.options import ReadOptions, TableSource
