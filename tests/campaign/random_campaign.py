@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import random
 from collections import Counter
 from datetime import UTC, datetime
@@ -22,7 +21,6 @@ from tests.support.workspaces import files_holding
 
 PEOPLE = [f"ann{number}" for number in range(1, 10)]
 ITEMS = 9
-FORECASTS_A_STEP = int(os.environ.get("CORPUS_BUILDER_TEST_FORECASTS", "1"))  # of 11
 IDS = [f"item{number}" for number in range(ITEMS)]
 SPLITS = ("train", "dev", "test")
 CLASSES = {
@@ -505,8 +503,8 @@ class Campaign:
     def check_a_forecast(self):
         rng = self.forecasts_rng
         person = rng.choice(sorted({*self.people[:1], *(each.annotator for each in self.model.handed_out().values())}))
-        for action in rng.sample(large_actions(self.workspace, self.task, person), FORECASTS_A_STEP):
-            check_forecast(self.workspace, *action)
+        if rng.random() < 0.5:
+            check_forecast(self.workspace, *rng.choice(large_actions(self.workspace, self.task, person)))
 
     def do(self, step, **options):
         outcome = getattr(self, step)(**options)

@@ -9,6 +9,7 @@ from corpus_builder.crawl.gallery.borderline import SHOWN, Borderline, Case
 from corpus_builder.crawl.gallery.pages import write_review
 from corpus_builder.crawl.run import run_crawl
 from corpus_builder.filters.rules import Check
+from corpus_builder.sources.adding import add_sentences
 from tests.support import filter_pictures as pictures
 from tests.support.campaigns import add_ready_sentences
 from tests.support.commands import cli
@@ -78,13 +79,31 @@ def test_the_commands_that_block_a_host_and_withdraw_a_picture_do_just_that(work
     assert "images.example" in (workspace.root / "corpus.toml").read_text(encoding="utf-8")
 
 
-def test_settings_that_are_not_applied_yet_are_pointed_out(crawled):
+@pytest.mark.parametrize(
+    ("name", "place"), [("index.html", ".notice"), ("sentences-1.html", ".notice"), ("rule-1.html", "main > p")]
+)
+def test_settings_that_are_not_applied_yet_are_pointed_out(crawled, name, place):
     write_review(crawled)
     assert not page(crawled, "index.html").select(".notice")
     crawled.configure({"filters.max_face": 1})
     write_review(crawled)
-    cli(*shlex.split(page(crawled, "index.html").select_one(".notice code").text)[1:])
+    cli(*shlex.split(page(crawled, name).select(f"{place} code")[-1].text)[1:])
     assert outcomes(crawled)[0] == "kept"
+
+
+def test_an_empty_gallery_names_the_crawl_and_then_the_filter(workspace, tmp_path):
+    def follow(text, *flags):
+        write_review(workspace)
+        cli(*shlex.split(page(workspace, "index.html").select(f"p:-soup-contains('{text}') code")[-1].text)[1:], *flags)
+
+    (tmp_path / "small.jpg").write_bytes(saved(pictures.scene().resize((96, 64))))
+    source, index = write_crawl(tmp_path, [[tmp_path / "small.jpg"]])
+    workspace.configure({"search.index": str(index)})
+    add_sentences(workspace, source)
+    follow("has been searched", "--no-filter")
+    assert outcomes(workspace) == ["kept"]
+    follow("has been measured")
+    assert outcomes(workspace) == ["thumbnail"]
 
 
 def test_pages_limits_and_selection(workspace):

@@ -149,6 +149,24 @@ def test_so_they_can_while_its_command_runs(workspace, written, command):
     assert "team: ann1, ann2 → ann1" in cli(*command.split(), "-w", workspace.root).out and len(written) == 2
 
 
+def test_a_page_says_beforehand_what_it_then_reports(site, workspace):
+    def rows(page):
+        return {row.get_text(" ", strip=True) for row in page.select(".changes tr")[1:]}
+
+    topics.pilot(workspace, team=["ann1", "ann2", "ann3"])
+    for action, fields, row in [
+        ("adjudicate", {"person": "boss"}, "open work of boss 0 1"),
+        ("audit", {"person": "boss", "number": 2}, "open work of boss 1 3"),
+        ("void", {"person": "ann2"}, "team without ann2"),
+        ("refill", {}, "vacant seats 4 0"),
+        ("hand-over", {"person": "boss"}, "open work of boss 3 0"),
+        ("more", {"number": 2}, "limit of items 6 8"),
+        ("void", {"person": "ann2", "undo": 1}, "answers done 8 12"),
+    ]:
+        said = rows(soup(site.manager.get(f"/manager/actions/{action}", query_string=TASK | fields)))
+        assert row in said and said <= rows(act(site, action, **TASK, **fields))
+
+
 def test_an_action_that_would_do_nothing_cannot_be_confirmed(site, workspace):
     def offers_confirm(action):
         page = soup(site.manager.get(f"/manager/actions/{action}&task=topics"))

@@ -6,6 +6,7 @@ from flask import Blueprint, Response, abort, url_for
 from flask.typing import ResponseReturnValue
 
 from annotation.protocols.roles import Role
+from corpus_builder.records import AssignmentState
 from corpus_builder.studio.server.pages import labelling_page
 from corpus_builder.studio.server.pictures import addresses
 from corpus_builder.studio.server.screens import Screen
@@ -27,9 +28,9 @@ def _given(key: str) -> tuple[Assignment, Screen]:
 def item_page(key: str) -> str:
     given, screen = _given(key)
     address, entry = addresses(person().account, withdrawn_images(workspace())), find_entry(workspace(), given)
-    told = f"This is the page that {given.annotator} had."
-    if not entry:
-        told += " Nothing was entered on this server."
+    told = f"This is the page that {given.annotator} had. You can only look."
+    if not entry and given.state == AssignmentState.DONE:
+        told += " They answered elsewhere, so their answer is not filled in."
     item: dict[str, Any] = {
         "key": key,
         "task": given.task,
