@@ -106,7 +106,8 @@ def _forecast_of_work(
     spreading = built_on | {task for task in answered if load_protocol(workspace, task).keep}
     pictures_change = any(not task and before[task, name] != value for (task, name), value in standing.items())
     for task in sorted({each.task for each in work}):
-        own_work, own_items = ([each for each in found if each.task == task] for found in (work, reached))
+        own_work = [each for each in work if each.task == task]
+        own_items = [each for each in reached if each.task == task]
         moved[task, "assignments void"] += voided * sum(each.assignments for each in own_work)
         outcomes = _outcomes(workspace, task, own_items)
         # Work is also taken back, retired or sent back for what happens to pictures and to other tasks' items.
@@ -121,7 +122,7 @@ def _forecast_of_work(
         elif own_items:
             notes.append(_decided_again(workspace, task, own_items))
     if built_on:
-        notes.append(f"Items that other tasks have built on these answers {'return' if step < 0 else 'are retired'}.")
+        notes.append("Other tasks' items are retired or brought back, as far as they rest on these answers.")
     if pictures_change:
         notes.append("Their flags change with the void, and so do the items and the open work with those pictures.")
     after |= {key: int(before.get(key, 0)) + change for key, change in moved.items()}
