@@ -108,6 +108,15 @@ class DecisionStatus(StrEnum):
     WITHDRAWN = auto()
 
 
+class Outcome(StrEnum):
+    """What verifiers make of work that its own votes keep. A release withholds the last two, under these names."""
+
+    ACCEPTED = auto()
+    UNCHECKED = auto()  # it lies outside their sample, or leaves them nothing to judge
+    REJECTED = auto()
+    UNVERIFIED = auto()
+
+
 class Withdrawal(StrEnum):
     """Why an item may not be handed out."""
 

@@ -1,6 +1,6 @@
 """The verdict in plain words, and what a careful reader should know beside it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from annotation.agreement.model import Excluded, NotScored, QuestionReport
 from annotation.agreement.stats.alpha import Interval
@@ -16,8 +16,9 @@ MANY_WRONG = 10  # percent of the audited labels
 LeftOpen = Callable[[], int | None]  # how many items an adjudicator could still settle, if that is known
 
 
-def verdict(question: QuestionReport, left_open: LeftOpen = lambda: None) -> str:
-    finding, step = _judge(question, left_open)
+def verdict(question: QuestionReport, left_open: LeftOpen = lambda: None, *, verifiers: Sequence[str] = ()) -> str:
+    """`verifiers` are the tasks that check the answers, where each item is meant to have only one."""
+    finding, step = _judge_verified(verifiers) if verifiers else _judge(question, left_open)
     if (audit := question.audit) and audit.percent_wrong > MANY_WRONG:
         finding = finding.replace("Reliable:", "Consistent:").replace("Probably reliable:", "Probably consistent:")
         finding += f" An audit rejected {audit.percent_wrong:.0f}% of the labels, whatever the agreement."
@@ -74,6 +75,14 @@ def _judge(question: QuestionReport, left_open: LeftOpen) -> tuple[str, str]:
     if low <= 0:
         return f"Not shown to be better than chance: the interval of {name} includes 0.", step
     return f"Not reliable: {name} is above chance, but below the customary {TENTATIVE}.", step
+
+
+def _judge_verified(verifiers: Sequence[str]) -> tuple[str, str]:
+    finding = "Alpha does not apply: one person answers each item, and others verify the answer."
+    return (
+        finding,
+        f"read the agreement of {some(verifiers, quote=False)}, which says how far the verdicts can be trusted",
+    )
 
 
 def _judge_scores(reliability: float) -> tuple[str, str]:

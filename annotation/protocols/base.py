@@ -11,7 +11,7 @@ from annotation.fields import UNIT_FIELDS, FieldType, pictures_in
 from annotation.kinds.base import Answers, Content, Context, InvalidAnswer, Place, Question, Values, View, is_one_of
 from annotation.kinds.pick import among_candidates
 from annotation.pages import flagging
-from annotation.protocols.page import SENT_BACK, Page
+from annotation.protocols.page import FROM_VERIFIERS, SENT_BACK, Page
 from annotation.protocols.phrases import Phrases
 
 __all__ = ["Answers", "Content", "Context", "InvalidAnswer", "Protocol", "Values", "View"]
@@ -169,8 +169,14 @@ class Protocol:
             if question.kind.unfit(question, content) or not question.kind.show(question, view, context):
                 return None
         if context.note and (self._page.has_note or context.note not in view.values()):  # else a kind shows it
-            view[SENT_BACK] = self.say("Please correct your answer: {reason}", reason=self.explain(context.note))
+            view[SENT_BACK] = self._plea(context.note)
         return view
+
+    def _plea(self, note: str) -> str:
+        """What an author reads above an answer that has come back."""
+        if note.startswith(FROM_VERIFIERS):
+            return self.say(FROM_VERIFIERS) + note.removeprefix(FROM_VERIFIERS)
+        return self.say("Please correct your answer: {reason}", reason=self.explain(note))
 
     def explain(self, note: str) -> str:
         """Why an answer was sent back, for its author: the manager's note, or the answer's `problems`."""

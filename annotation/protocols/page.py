@@ -14,6 +14,8 @@ from annotation.pages import flagging, markup
 from annotation.protocols.phrases import Phrases
 
 SENT_BACK = "_sent_back"  # in a view: why an answer has come back to its author
+# The first line of such a reason, if verifiers gave it. It is stored in English, and translated when it is shown.
+FROM_VERIFIERS = "Other people checked your answer and did not accept it. Please correct it. They wrote:"
 _MOST_FLAGS = 50  # pictures of a shown list that blur when they are flagged
 # The names of the page's own tags, and the other keys of a task's data.
 PAGE_NAMES = re.compile(r"picture|flag|flag_reason|sent_back|true|false|(shown|prompt|heading|nothing|place_\d+)_\d+")

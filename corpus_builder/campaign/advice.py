@@ -3,6 +3,7 @@
 A suggested command does what is said of it and no more: one that fills vacant seats never takes up new items.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 
@@ -10,8 +11,10 @@ from annotation.errors import InputError
 from annotation.files.paths import quoted
 from annotation.protocols.declaring import choice_changes
 from annotation.protocols.roles import Role
-from corpus_builder.campaign.items import task_with_new_items
+from corpus_builder.campaign.items import new_items, task_with_new_items
+from corpus_builder.campaign.outcomes import verified_items
 from corpus_builder.campaign.raters import choose_pool, fillable_seats
+from corpus_builder.campaign.reconciling import tallies
 from corpus_builder.campaign.status import Status
 from corpus_builder.campaign.studies import crowd_of
 from corpus_builder.campaign.tasks import (
@@ -21,11 +24,15 @@ from corpus_builder.campaign.tasks import (
     rater_change,
     raters_of,
     started_tasks,
+    task_settings,
 )
+from corpus_builder.campaign.verifying import Piece
+from corpus_builder.records import DecisionStatus, Outcome
 from corpus_builder.workspace import Workspace, items
 from corpus_builder.workspace.controls import item_limit, last_output, paused_tasks
 from corpus_builder.workspace.served import served_tasks
 from corpus_builder.workspace.studio_projects import last_server
+from corpus_builder.workspace.workloads import workloads
 
 _SEATS_TRIED = 200  # in search of one that the team can fill
 
@@ -49,14 +56,58 @@ def advice(workspace: Workspace, state: Status, where: str) -> str:
     if state.funnel.sentences.get("pending") or state.funnel.sentences.get("retry"):
         return f"corpus-builder crawl {where}"
     finish = f"agreement report {where}, then corpus-builder release {where} --output DIR"
-    if name := task_with_new_items(workspace):
-        export = new_items_step(workspace, name, where)
-        return f"{export}. To stop here: {finish}" if state.tasks else export
+    outcomes = {name for task in state.tasks for name in task.outcomes}
+    awaited = _awaited(workspace) if Outcome.UNVERIFIED in outcomes else []
+    step = _verify_step(workspace, awaited, where)
+    if not step and (name := task_with_new_items(workspace)):
+        step = new_items_step(workspace, name, where)
+    if step := step or _adjudication_step(workspace, awaited, where):
+        has_rows = not outcomes.isdisjoint([DecisionStatus.KEPT, Outcome.ACCEPTED, Outcome.UNCHECKED])
+        return f"{step}. To stop here: {finish}" if state.tasks and (has_rows or not awaited) else step
     if state.tasks:
         return finish
     if state.item_sets:
         return f"declare a task under [tasks.NAME] in corpus.toml, then corpus-builder preview {where} --task NAME"
     return first_step(where)
+
+
+def verifying_step(workspace: Workspace, where: str) -> str | None:
+    """What gets a verdict for the work that a release would withhold for want of one, if there is such work."""
+    awaited = _awaited(workspace)
+    return _verify_step(workspace, awaited, where) or _adjudication_step(workspace, awaited, where)
+
+
+def _awaited(workspace: Workspace) -> list[Piece]:
+    """One of each kind of the pieces of work that await a verdict."""
+    found = (each for task in started_tasks(workspace) for each in verified_items(workspace, task))
+    pieces = (piece for each in found if each.outcome is not Outcome.REJECTED for piece in each.pieces)
+    return [piece for piece in pieces if piece.outcome is Outcome.UNVERIFIED]
+
+
+def _verify_step(workspace: Workspace, awaited: Sequence[Piece], where: str) -> str | None:
+    """What brings in the verifiers' votes."""
+    for verifier in sorted({piece.verifier for piece in awaited if not piece.is_handed_out}):
+        sample = task_settings(workspace, verifier).sample
+        if sample and sample <= items.count_items(workspace, verifier, Role.VOTE):
+            command = export_command(workspace, verifier, where)
+            return f"raise tasks.{verifier}.sample in corpus.toml, to make room for the mended work, then {command}"
+        if any(new_items(workspace, load_protocol(workspace, verifier))):
+            return new_items_step(workspace, verifier, where)
+    verifiers = sorted({piece.verifier for piece in awaited if piece.is_handed_out})
+    for verifier in verifiers:
+        if verifier in paused_tasks(workspace):
+            return _resume_step(verifier, where)
+        if any(load.open for load in workloads(workspace, verifier)):
+            return answers_step(workspace, verifier, where)
+    return refill_step(workspace, where) if verifiers else None
+
+
+def _adjudication_step(workspace: Workspace, awaited: Sequence[Piece], where: str) -> str | None:
+    for verifier in sorted({piece.verifier for piece in awaited if piece.is_handed_out}):
+        if any(tally.status is DecisionStatus.DISPUTED for tally in tallies(workspace, verifier)):
+            command = export_command(workspace, verifier, where, "--adjudicate --annotators NAME")
+            return f"{command} (has another person settle the verdicts on which the verifiers differ)"
+    return None
 
 
 def export_command(workspace: Workspace, task: str, where: str, flags: str = "") -> str:

@@ -19,7 +19,7 @@ from annotation.agreement.render.pictures import Pictures
 from annotation.agreement.scoring import EPSILON, Scoring, score
 from annotation.agreement.selection import Selection
 from annotation.agreement.subsets import Bootstrap, subset
-from annotation.agreement.verdict import exclusion_notice
+from annotation.agreement.verdict import exclusion_notice, verdict
 from annotation.errors import ToolkitError
 from annotation.protocols import Protocol
 from annotation.protocols.deciding import VotePage
@@ -30,10 +30,12 @@ from corpus_builder.campaign.decisions import decisions
 from corpus_builder.campaign.disclosures import disclosed_changes
 from corpus_builder.campaign.judge.notices import model_notices
 from corpus_builder.campaign.judge.sampling import sampling_of
+from corpus_builder.campaign.outcomes import verification_notices, verified_items
 from corpus_builder.campaign.predictions import model_answers
 from corpus_builder.campaign.reconciling import catch_up, is_reconciled
 from corpus_builder.campaign.studies import recruitment_notices
-from corpus_builder.campaign.tasks import chosen_tasks, load_protocol, rater_change
+from corpus_builder.campaign.tasks import chosen_tasks, load_protocol, rater_change, raters_of
+from corpus_builder.campaign.verifying import verifiers_of
 from corpus_builder.campaign.votes import CORPUS_ROLES, vote_pages
 from corpus_builder.campaign.voting import describe
 from corpus_builder.progress import SILENT, Progress
@@ -123,6 +125,7 @@ def task_notices(workspace: Workspace, protocol: Protocol) -> list[str]:
     notices = [
         rater_change(workspace, task),
         *disclosed_changes(workspace, task),
+        *verification_notices(workspace, task, verified_items(workspace, task)),
         describe(workspace, task),
         *selection_notices(workspace, protocol),
         *recruitment_notices(workspace, task),
@@ -187,6 +190,7 @@ class _TaskReport:
         voided = {(each.question, each.role): each for each in voided_judgements(workspace, task)}
         with_voided = self._read(vote_pages(workspace, task, with_voided=True)) if voided else {}
         entries, notices = [], task_notices(workspace, self.protocol)
+        verifiers = [one.name for one in verifiers_of(workspace, task)] if raters_of(workspace, task) == 1 else []
         for name in sorted(question.name for question in self.protocol.questions):
             void = voided.get((name, Role.VOTE))
             if name in found:
@@ -195,6 +199,8 @@ class _TaskReport:
                 entry = model.NotScored(name=name, task=task, reason="all its votes were voided")
             else:
                 continue
+            if verifiers and isinstance(entry, model.QuestionReport) and not entry.paired_items:
+                entry.verdict = verdict(entry, verifiers=verifiers)
             if void:
                 entry.excluded = model.Excluded(annotators=void.annotators, judgements=void.judgements)
                 self._add_figures(entry.excluded, with_voided.get(name))

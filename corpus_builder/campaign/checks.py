@@ -15,6 +15,7 @@ from corpus_builder.campaign.decisions import decisions
 from corpus_builder.campaign.items import offered_to
 from corpus_builder.campaign.reconciling import register
 from corpus_builder.campaign.tasks import load_protocol, plain_context
+from corpus_builder.campaign.verifying import verified, verifiers_of
 from corpus_builder.campaign.voting import voting_of
 from corpus_builder.records import DecisionStatus, Item
 from corpus_builder.workspace import Workspace, items
@@ -59,13 +60,16 @@ def _from_votes(workspace: Workspace, task: str, count: int) -> list[tuple[Item,
     protocol, fewest = load_protocol(workspace, task), min(voting_of(workspace, task).fixed_votes, 2)
     unanimous = [
         (Item(decision.item_id, decision.content), known)
-        for decision in decisions(workspace, task)
+        for decision in verified(workspace, task, decisions(workspace, task))
         if decision.status is DecisionStatus.KEPT
+        and not decision.withheld
         and len(decision.ballots) >= fewest
         and (known := agreed_answers(protocol, [vote.answers for vote in decision.ballots]))
     ]
     if not unanimous:
-        raise InputError(f"no item of {task} has unanimous votes yet", fix="Import a pilot batch, or give a table.")
+        passed = " that verifiers have passed" if verifiers_of(workspace, task) else ""
+        cause = f"no item of {task} has unanimous votes{passed} yet"
+        raise InputError(cause, fix="Import a pilot batch, or give a table.")
     return sorted(unanimous, key=lambda known: draw(workspace, "check", known[0].id))[:count]
 
 

@@ -45,6 +45,7 @@ class DecidedItem:
     audit: bool | None = None  # whether an auditor confirmed its labels
     stored_wanted: int | None = None
     withheld: str | None = None  # why verifying keeps it out of a release; only `verified` sets it
+    is_accepted: bool = False  # verifiers have accepted work in it; only `verified` sets it
     held_seats: int = 0
 
     @property

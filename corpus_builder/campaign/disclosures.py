@@ -2,7 +2,6 @@
 
 from annotation.wording import count
 from corpus_builder.campaign.tasks import task_changes
-from corpus_builder.campaign.verifying import verification_notices
 from corpus_builder.workspace import Workspace
 from corpus_builder.workspace.corrections import count_corrections
 from corpus_builder.workspace.erasure import count_erased
@@ -12,7 +11,7 @@ from corpus_builder.workspace.withdrawn_items import count_withdrawn
 
 def disclosed_changes(workspace: Workspace, task: str) -> list[str]:
     """A sentence for each kind of change. None names a person or gives the manager's reason, since a card is public."""
-    found = task_changes(workspace, task) + verification_notices(workspace, task)
+    found = task_changes(workspace, task)
     if (withdrawn := count_withdrawn(workspace, task)).items:
         found.append(
             f"Items that the manager withdrew after they were handed out: {withdrawn.items:,}, of which "

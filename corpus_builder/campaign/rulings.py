@@ -12,11 +12,12 @@ from annotation.protocols.deciding import decide
 from annotation.protocols.declaring import asking_only
 from annotation.protocols.roles import DIGEST_LENGTH, Role, mark_role
 from corpus_builder.campaign.decisions import DecidedItem, Decider
+from corpus_builder.campaign.outcomes import CAPTIONS, as_cached
 from corpus_builder.campaign.reconciling import reconcile
 from corpus_builder.campaign.recording import Revisions, save
 from corpus_builder.campaign.tasks import chosen_tasks, meant_task, plain_context
 from corpus_builder.language import text_id
-from corpus_builder.records import MANAGER, AssignmentState, DecisionStatus
+from corpus_builder.records import MANAGER, AssignmentState, DecisionStatus, Outcome
 from corpus_builder.workspace import Workspace, assignments, items
 from corpus_builder.workspace.assignments import NewAssignment
 from corpus_builder.workspace.batches import next_batch_number
@@ -87,6 +88,8 @@ def make_check(
             return {}
         if decision.status is DecisionStatus.WITHDRAWN:
             raise InputError(f"the item {item_id!r} is withdrawn", fix="Choose another.")
+        if not (answers or like):
+            _require_passed(workspace, protocol.name, decision)
         given = _stated(workspace, protocol, decision, answers, like) if answers or like else decision.labels
         known = protocol.checkable({name: answer for name, answer in given.items() if answer is not None})
         if not known:
@@ -94,6 +97,14 @@ def make_check(
             raise InputError(f"the item {item_id!r} has no label that could be checked", fix=fix)
         items.set_known(workspace, protocol.name, item_id, known)
         return known
+
+
+def _require_passed(workspace: Workspace, task: str, decision: DecidedItem) -> None:
+    """A label that a release withholds is no known answer."""
+    for each in as_cached(workspace, task, [decision.position]):
+        if each.outcome in (Outcome.REJECTED, Outcome.UNVERIFIED):
+            fix = "Choose an item that its verifiers have accepted, or give the right answer with --answer."
+            raise InputError(f"the item {decision.item_id!r} is {CAPTIONS[each.outcome]}", fix=fix)
 
 
 def _decided(workspace: Workspace, task: str | None, item_id: str) -> tuple[Decider, DecidedItem]:

@@ -13,6 +13,7 @@ from corpus_builder.campaign.checks import check_results
 from corpus_builder.campaign.decisions import decisions
 from corpus_builder.campaign.disclosures import disclosed_changes
 from corpus_builder.campaign.items import source_of
+from corpus_builder.campaign.outcomes import named_counts, verification_notices, verified_items
 from corpus_builder.campaign.reconciling import catch_up, seats_to_fill, tallies
 from corpus_builder.campaign.studies import crowd_of, stages, study_warnings
 from corpus_builder.campaign.tasks import (
@@ -138,6 +139,8 @@ class TaskStatus:
     paused: bool = False
     changes: list[str] = field(default_factory=list)  # sentences on what was changed in mid-campaign
     displaced_rulings: list[str] = field(default_factory=list)  # the items that their votes now settle instead
+    # As `items`, without zeros, and with the verdicts: verified work counts under the names of `Outcome`.
+    outcomes: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -210,11 +213,14 @@ def task_status(workspace: Workspace, task: str) -> TaskStatus:
     ]
     vacant = sum(tally.vacant for tally in counted)
     seats = seats_to_fill(workspace, task) if vacant else 0
+    statuses = {each.value: sum(tally.items for tally in counted if tally.status is each) for each in DecisionStatus}
+    verified = verified_items(workspace, task)
     return TaskStatus(
         task=task,
         raters=raters_of(workspace, task),
         batches=len(batches(workspace, task)),
-        items={each.value: sum(tally.items for tally in counted if tally.status is each) for each in DecisionStatus},
+        items=statuses,
+        outcomes=named_counts(protocol, statuses, verified),
         adjudicated=sum(tally.adjudicated for tally in counted),
         to_hand_out=vacant,
         origins=dict(origins),
@@ -229,7 +235,7 @@ def task_status(workspace: Workspace, task: str) -> TaskStatus:
         vacant_seats=seats,
         limit=item_limit(workspace, task),
         paused=task in paused_tasks(workspace),
-        changes=disclosed_changes(workspace, task),
+        changes=[*disclosed_changes(workspace, task), *verification_notices(workspace, task, verified)],
         displaced_rulings=displaced_rulings(workspace, task),
         invalid=[each for each in history.invalid_submissions(workspace) if each.task == task],
     )

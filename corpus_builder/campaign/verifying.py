@@ -1,21 +1,36 @@
 """Tasks with `keep`, which verify another task's work: what they send back, and what they let into a release."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
 
 from more_itertools import unique_everseen
 
 from annotation.protocols import Protocol
+from annotation.protocols.page import FROM_VERIFIERS
+from annotation.wording import clip
 from corpus_builder.campaign.decisions import DecidedItem, Decider, decisions
 from corpus_builder.campaign.items import judged_work
 from corpus_builder.campaign.tasks import load_protocol, task_settings
-from corpus_builder.records import AssignmentState, DecisionStatus
+from corpus_builder.records import AssignmentState, DecisionStatus, Outcome
 from corpus_builder.workspace import Workspace, assignments, items, returned
-from corpus_builder.workspace.decisions import Ballot, cached_tallies
+from corpus_builder.workspace.decisions import Ballot
 
-REJECTED, UNVERIFIED = "rejected", "unverified"
-_LONGEST_REASON = 1000  # characters of each verifier's
+_LONGEST_REASON = 1000  # characters of each answer of a verifier's
+_VERDICTS = {DecisionStatus.KEPT: Outcome.ACCEPTED, DecisionStatus.NO_SAMPLE: Outcome.REJECTED}
+
+VerdictOf = Callable[[str, str], DecisionStatus | None]  # by a verifying task and its item, if it has that item
+
+
+class Piece(NamedTuple):
+    """What a verifying task judges as one item: a person's answer, or a label."""
+
+    verifier: str
+    item_id: str
+    ballots: Sequence[Ballot]  # the votes that it stands for
+    is_handed_out: bool
+    outcome: Outcome
 
 
 def send_back_rejected(workspace: Workspace, verifier: Protocol, verdicts: Iterable[DecidedItem]) -> bool:
@@ -60,17 +75,15 @@ def _authors_answer(
 
 
 def _reasons(verifier: Protocol, verdict: DecidedItem) -> str:
-    """All that the verifiers who rejected the work have answered, without their names."""
-
-    def in_words(ballot: Ballot) -> str:
-        said = ((one, ballot.answers.get(one.name)) for one in verifier.questions)
-        parts = [
-            f"{one.prompt} {one.kind.in_words(one, answer)}" for one, answer in said if answer not in (None, "", [])
-        ]
-        return " · ".join(parts)[:_LONGEST_REASON]
-
+    """What the verifiers who rejected the work have answered, without their names. Each answer has a line."""
     against = [ballot for ballot in verdict.ballots if not verifier.gives_sample(ballot.answers)]
-    return "\n".join(unique_everseen(map(in_words, against or verdict.ballots)))
+    lines = (
+        f"• {one.prompt} — {clip(one.kind.in_words(one, answer), _LONGEST_REASON)}"
+        for one in verifier.questions
+        for ballot in against or verdict.ballots
+        if (answer := ballot.answers.get(one.name)) not in (None, "", [])
+    )
+    return "\n".join([FROM_VERIFIERS, *unique_everseen(lines)])
 
 
 def verifiers_of(workspace: Workspace, task: str) -> list[Protocol]:
@@ -81,66 +94,55 @@ def verifiers_of(workspace: Workspace, task: str) -> list[Protocol]:
 
 def verified(workspace: Workspace, task: str, found: Iterator[DecidedItem]) -> Iterator[DecidedItem]:
     """A task's decisions as a release has them: less the work that its verifiers rejected, or have yet to accept."""
-    for verifier in verifiers_of(workspace, task):
-        found = _sifted(workspace, verifier, found)
-    return found
+    if not verifiers_of(workspace, task):
+        return found
+    verification = Verification(workspace, task)
+    return (verification.released(decision, verification.pieces(decision)) for decision in found)
 
 
-def _sifted(workspace: Workspace, verifier: Protocol, made: Iterable[DecidedItem]) -> Iterator[DecidedItem]:
-    maker = load_protocol(workspace, verifier.unit)
-    verdicts = {verdict.item_id: verdict.status for verdict in decisions(workspace, verifier.name)}
-    for decision in made:
+class Verification:
+    """The one rule for what verdicts make of a task's decisions. Without `verdict_of`, they are derived afresh."""
+
+    def __init__(self, workspace: Workspace, task: str, verdict_of: VerdictOf | None = None) -> None:
+        fresh = cache(lambda name: {verdict.item_id: verdict.status for verdict in decisions(workspace, name)})
+        self._workspace, self._verdict_of = workspace, verdict_of or (lambda name, item_id: fresh(name).get(item_id))
+        self.maker, self.verifiers = load_protocol(workspace, task), verifiers_of(workspace, task)
+        self._sampling = {one.name for one in self.verifiers if task_settings(workspace, one.name).sample}
+
+    def pieces(self, decision: DecidedItem) -> list[Piece]:
+        """All that the verifiers have to judge of a decision, and how each piece stands."""
+        found = []
+        for verifier in self.verifiers:
+            for item_id, ballots in judged_work(self._workspace, verifier, self.maker, decision).items():
+                if verdict := self._verdict_of(verifier.name, item_id):
+                    outcome = _VERDICTS.get(verdict, Outcome.UNVERIFIED)
+                elif verifier.name in self._sampling and not self._went_back(decision, ballots):
+                    outcome = Outcome.UNCHECKED
+                else:
+                    outcome = Outcome.UNVERIFIED
+                found.append(Piece(verifier.name, item_id, ballots, verdict is not None, outcome))
+        return found
+
+    def _went_back(self, decision: DecidedItem, ballots: Sequence[Ballot]) -> bool:
+        return any(returned.returned_of_seat(self._workspace, decision.position, one.seat) for one in ballots)
+
+    def released(self, decision: DecidedItem, pieces: Sequence[Piece]) -> DecidedItem:
+        """Where every person's text is kept, the others' remain. An item with nothing left is withheld."""
         if decision.status is DecisionStatus.DISPUTED:  # its settled labels would give a row, which nobody verifies
-            yield replace(decision, withheld=decision.status.value)
-        elif decision.withheld:
-            yield decision
-        else:
-            yield _without(maker, decision, _failed(workspace, verifier, maker, decision, verdicts))
-
-
-def _failed(
-    workspace: Workspace,
-    verifier: Protocol,
-    maker: Protocol,
-    decision: DecidedItem,
-    verdicts: Mapping[str, DecisionStatus],
-) -> dict[str, str]:
-    """Why each answer that has not passed has not, by its assignment's id."""
-    is_sample = bool(task_settings(workspace, verifier.name).sample)
-    failed: dict[str, str] = {}
-    for item_id, ballots in judged_work(workspace, verifier, maker, decision).items():
-        verdict = verdicts.get(item_id)
-        was_rejected = any(returned.returned_of_seat(workspace, decision.position, one.seat) for one in ballots)
-        if verdict is DecisionStatus.KEPT or (verdict is None and is_sample and not was_rejected):
-            continue
-        why = REJECTED if verdict is DecisionStatus.NO_SAMPLE else UNVERIFIED
-        failed |= {ballot.assignment_id: why for ballot in ballots}
-    return failed
-
-
-def _without(maker: Protocol, decision: DecidedItem, failed: Mapping[str, str]) -> DecidedItem:
-    """Where every person's text is kept, the others' remain. An item with nothing left is withheld."""
-    if not failed:
-        return decision
-    left = [ballot for ballot in decision.ballots if ballot.assignment_id not in failed]
-    if not left:
-        return replace(decision, withheld=UNVERIFIED if UNVERIFIED in failed.values() else REJECTED)
-    again = maker.decide([ballot.answers for ballot in left])
-    lists = [one.name for one in maker.questions if one.consensus == "all" and one.name in decision.labels]
-    return replace(decision, ballots=left, labels=decision.labels | {name: again.get(name) for name in lists})
-
-
-def verification_notices(workspace: Workspace, task: str) -> list[str]:
-    """What verifying has done to a task's work."""
-    notices = []
-    for verifier in verifiers_of(workspace, task):
-        name, counts = verifier.name, Counter[DecisionStatus]()
-        for tally in cached_tallies(workspace, name):
-            counts[tally.status] += tally.items
-        scope = "a sample of the work" if task_settings(workspace, name).sample else "the work"
-        notices.append(
-            f"The task {name} verifies {scope} of {task}, and a release withholds what it rejects or has yet to "
-            f"settle. It accepted {counts[DecisionStatus.KEPT]:,} and rejected {counts[DecisionStatus.NO_SAMPLE]:,}, "
-            f"and sent {returned.count_returned(workspace, name):,} of those back to their authors."
+            return replace(decision, withheld=decision.status.value)
+        if not pieces:
+            return decision
+        accepted, rejected, waiting = (
+            {ballot.assignment_id for piece in pieces if piece.outcome is outcome for ballot in piece.ballots}
+            for outcome in (Outcome.ACCEPTED, Outcome.REJECTED, Outcome.UNVERIFIED)
         )
-    return notices
+        failed = rejected | waiting
+        left = [ballot for ballot in decision.ballots if ballot.assignment_id not in failed]
+        if not left:
+            return replace(decision, withheld=(Outcome.UNVERIFIED if waiting - rejected else Outcome.REJECTED).value)
+        labels = decision.labels
+        if failed:
+            again = self.maker.decide([ballot.answers for ballot in left])
+            lists = [one.name for one in self.maker.questions if one.consensus == "all" and one.name in labels]
+            labels = labels | {name: again.get(name) for name in lists}
+        return replace(decision, ballots=left, labels=labels, is_accepted=bool(accepted - failed))

@@ -159,6 +159,14 @@ def _without_figures(workspace: Path | None) -> str:
     return "see docs/label-files.md for what can be scored."
 
 
+def _verifying_step(path: Path) -> str | None:
+    from corpus_builder.campaign.advice import verifying_step
+    from corpus_builder.workspace import Workspace
+
+    with Workspace(path) as workspace:
+        return verifying_step(workspace, f"-w {quoted(path)}")
+
+
 def _after_report(result: "Report", html: Path | None, workspace: Path | None) -> str:
     if not result.questions:
         return _without_figures(workspace)
@@ -168,6 +176,8 @@ def _after_report(result: "Report", html: Path | None, workspace: Path | None) -
         return f"{look}."
     if of_files and all(question.scores for question in result.questions):
         return f"{look}. The result of a scale is its scores, which --scores FILE writes."
+    if workspace and (step := _verifying_step(workspace)):
+        return f"{look}. A release withholds work that awaits a verdict, so first: {step}"
     if workspace:
         return f"{look}; then `corpus-builder release -w {quoted(workspace)} --output DIR` settles the labels."
     return f"{look}; then `agreement consensus` settles the labels."

@@ -123,11 +123,14 @@ def show_status(state: "Status") -> None:
 
 
 def _show_task(task: "TaskStatus") -> None:
+    from corpus_builder.campaign.outcomes import CAPTIONS
+
     def number(value: float | None, form: str) -> str | None:
         return None if value is None else format(value, form)
 
-    say(f"\n{task.task}: {sum(task.items.values()):,} items, {task.raters} raters each, batches: {task.batches}")
-    outcomes = [f"{count:,} {_OUTCOMES.get(name, name)}" for name, count in task.items.items() if count]
+    raters = "1 rater" if task.raters == 1 else f"{task.raters} raters"
+    say(f"\n{task.task}: {sum(task.items.values()):,} items, {raters} each, batches: {task.batches}")
+    outcomes = [f"{count:,} {(CAPTIONS | _OUTCOMES).get(name, name)}" for name, count in task.outcomes.items()]
     say("  " + ", ".join(outcomes) + (f" ({task.adjudicated:,} adjudicated)" if task.adjudicated else ""))
     if (pace := task.pace) and pace.finish:
         say(f"  Answers left: {pace.answers_left:,}. At {pace.answers_per_day:,.1f} a day, they end on {pace.finish}.")

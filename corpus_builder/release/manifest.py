@@ -148,12 +148,12 @@ class Withholding(StrEnum):
 
 REASONS = {
     "disputed": "the annotators disagreed, and nobody adjudicated",
-    "no_sample": "the agreed answer gives no sample, as when no picture matches or verifiers reject the work",
+    "no_sample": "the agreed answer gives no sample, as when no picture matches",
     "incomplete": "judgements are still owed",
     "flagged": "an answer broke the task's rules",
     "withdrawn": "it was withdrawn, or its picture was flagged or withdrawn",
-    "rejected": "the task that verifies it rejected it",
-    "unverified": "the task that verifies it has not accepted it yet",
+    "rejected": "verifiers rejected it",
+    "unverified": "it awaits a verdict of its verifiers",
     "takedown": "it is on the takedown list",
     "licence": "the picture's licence is not on the allowed list",
     "picture_lost": "its stored picture was missing or damaged",

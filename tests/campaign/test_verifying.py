@@ -2,48 +2,16 @@
 
 import json
 
-import pandas as pd
 import pytest
 
 import corpus_builder as cb
 from annotation.errors import InputError
 from corpus_builder.campaign.assigning import hand_out_owed
 from corpus_builder.campaign.interventions import undo_send_back
-from tests.support.campaigns import judge, open_tasks
+from tests.support.campaigns import open_tasks
 from tests.support.commands import cli
 from tests.support.labelling import PHONE, open_page
-
-TEAM = ["ann1", "ann2", "ann3", "ann4"]
-PHRASE = {"name": "phrase", "kind": "text"}
-QUESTIONS = [
-    {"name": "verdict", "kind": "choice", "prompt": "Right?", "choices": {"correct": "Yes", "wrong": "No"}},
-    {"name": "why", "kind": "text", "prompt": "Why?", "when": {"verdict": "wrong"}},
-]
-
-
-def start(workspace, question=PHRASE, authors=1, **keys):
-    cb.add_items(workspace, pd.DataFrame({"id": ["a", "b", "c"], "text": ["Apples fall.", "Bees hum.", "Cats nap."]}))
-    cb.declare_task(workspace, "write", show=["text"], questions=[question], raters=authors)
-    keys = {"show": ["text", question["name"]], "raters": 2, "keep": {"verdict": "correct"}, **keys}
-    cb.declare_task(workspace, "verify", items="write", questions=QUESTIONS, **keys)
-
-
-def write(workspace, phrase, **options):
-    return judge(workspace, "write", TEAM, lambda data: {"phrase": phrase(data)}, **options)
-
-
-def verify(workspace):
-    """Whatever says "bad" is rejected."""
-
-    def verdict(data):
-        reason = {"verdict": "wrong", "why": f"Vague <b>{{x}}</b> {TEAM.index(data['annotator'])}"}
-        return reason if "bad" in data["phrase"] else {"verdict": "correct"}
-
-    return judge(workspace, "verify", TEAM, verdict)
-
-
-def first_try(data):
-    return f"{'good' if data['item_id'] == 'a' else 'bad'} {data['item_id']}"
+from tests.support.verifying import QUESTIONS, TEAM, first_try, start, verify, write
 
 
 def released(workspace, folder, task="write", label="phrase"):
@@ -69,7 +37,9 @@ def test_rejected_work_returns_once_and_is_then_withheld(workspace, tmp_path):
     assert returned.keys() == {"b", "c"}
     for item, data in returned.items():
         assert (data["annotator"], data["before_1"]) == (authors[item], f"bad {item}")
-        assert data["sent_back"].count("Right? No · Why? Vague <b>{x}</b>") == 2 and "ann" not in data["sent_back"]
+        plea, verdict, *reasons = data["sent_back"].splitlines()
+        assert plea.startswith("Other people checked your answer") and verdict == "• Right? — No"
+        assert [line[:-2] for line in reasons] == ["• Why? — Vague <b>{x}</b>"] * 2 and "ann" not in data["sent_back"]
 
     write(workspace, lambda data: "good b" if data["item_id"] == "b" else "still bad")
     assert statuses(workspace) == {"a": "kept", "b": "unverified", "c": "unverified"}
@@ -79,8 +49,8 @@ def test_rejected_work_returns_once_and_is_then_withheld(workspace, tmp_path):
     assert released(workspace, tmp_path / "out") == [("a", ["good a"]), ("b", ["good b"])]
     assert released(workspace, tmp_path / "out", "verify") == [("a", "good a"), ("b", "good b")]
     card = (tmp_path / "out/README.md").read_text(encoding="utf-8")
-    assert "It accepted 2 and rejected 3, and sent 2 of those back to their authors." in card
-    assert "the task that verifies it rejected it" in card
+    assert card.count("Items: 2 accepted, 1 rejected for good.") == card.count("2 answers went back") == 1
+    assert "verifiers rejected it" in card and "no_sample" not in card and "single vote" not in card
     assert cb.read_table(workspace, "judgements").query("question == 'verdict'").item_id.nunique() == 5
 
 
@@ -188,7 +158,8 @@ def test_work_goes_back_and_forth_in_a_browser(studio, browser, workspace, count
         assert counted("ann2", "verify") == [{"verdict": "wrong", "why": "Say <b>more</b>"}]
         hand_out_owed(workspace)
         author.open("/work?task=write")
-        assert "Right? No · Why? Say <b>more</b>" in author.text() and author.box("phrase").input_value() == "bad"
+        assert "They wrote:\n• Right? — No\n• Why? — Say <b>more</b>" in author.page.inner_text("body")
+        assert author.box("phrase").input_value() == "bad"
         author.box("phrase").fill("good")
         author.submit()
     assert counted("ann1", "write") == [{"phrase": "good"}]

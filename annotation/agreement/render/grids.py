@@ -95,8 +95,10 @@ def annotator_number(question: model.QuestionReport) -> str:
     return f"{question.annotators:,}" if question.annotators_named else f"up to {question.annotators:,} per item"
 
 
-def why_not(entry: model.NotScored) -> str:
-    return " ".join([f"{entry.reason}.", *entry.disclosures])
+def why_not(entry: model.NotScored, scored: Sequence[model.QuestionReport] = ()) -> str:
+    """With its disclosures, except those that a `scored` question of its task makes."""
+    said = {text for question in scored if question.task == entry.task for text in question.disclosures}
+    return " ".join([f"{entry.reason}.", *(text for text in entry.disclosures if text not in said)])
 
 
 def name_cell(text: str) -> Cell:

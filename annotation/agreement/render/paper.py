@@ -175,7 +175,9 @@ def _sentences(question: QuestionReport, report: Report) -> Iterator[str]:
 def methods(report: Report) -> list[str]:
     """A paragraph for each question, as plain text."""
     paragraphs = [" ".join([*_sentences(question, report), *question.disclosures]) for question in report.questions]
-    return paragraphs + [f"{title(entry)} was not scored: {why_not(entry)}" for entry in report.not_scored]
+    return paragraphs + [
+        f"{title(entry)} was not scored: {why_not(entry, report.questions)}" for entry in report.not_scored
+    ]
 
 
 def as_markdown(text: str) -> str:

@@ -23,7 +23,10 @@ def render_text(report: Report) -> str:
     if not report.questions and not report.not_scored:
         blocks.append(["There are no votes yet."])
     blocks.append(
-        bullets("Not scored", (f"{grids.title(entry)}: {grids.why_not(entry)}" for entry in report.not_scored))
+        bullets(
+            "Not scored",
+            (f"{grids.title(entry)}: {grids.why_not(entry, report.questions)}" for entry in report.not_scored),
+        )
     )
     return "\n\n".join("\n".join(block) for block in blocks if block)
 

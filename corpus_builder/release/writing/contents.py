@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -12,11 +13,15 @@ from annotation.agreement import render_json, render_markdown
 from annotation.agreement.render import systems
 from annotation.errors import InputError, PictureError
 from annotation.files.atomic import write_text
+from annotation.files.paths import quoted
 from annotation.files.writers import spreadsheet_safe, write_table
+from corpus_builder.campaign.advice import verifying_step
 from corpus_builder.campaign.agreement import agreement_html
 from corpus_builder.campaign.tasks import rater_change
+from corpus_builder.campaign.verifying import verifiers_of
 from corpus_builder.campaign.votes import CORPUS_ROLES, VOTE_COLUMNS, vote_row, votes
 from corpus_builder.progress import Progress
+from corpus_builder.records import Outcome
 from corpus_builder.release.manifest import (
     SPLITS,
     VOTES,
@@ -34,7 +39,13 @@ from corpus_builder.release.reading.differences import TableHashes
 from corpus_builder.release.reading.mmss_folder import MMSS
 from corpus_builder.release.shards import write_config
 from corpus_builder.release.writing.columns import OPEN, VOTE_COUNT
-from corpus_builder.release.writing.documents import guidelines, public_comparison, public_prompts, public_report
+from corpus_builder.release.writing.documents import (
+    guidelines,
+    public_comparison,
+    public_prompts,
+    public_report,
+    without_tasks_disclosures,
+)
 from corpus_builder.release.writing.drafts import Draft, Drafts
 from corpus_builder.release.writing.layouts import default_first, layouts_of
 from corpus_builder.release.writing.method import AppliedSettings, stages_before_annotation
@@ -113,6 +124,10 @@ class Contents:
             f"there is nothing to release{f' for {corpus}' if corpus else ''} ({detail or 'no item was handed out'})"
         )
         fix = "Hand out items with `export-labelstudio`. Answers from a Label Studio need `import-labelstudio`."
+        if step := verifying_step(self._workspace, f"-w {quoted(self._workspace.root)}"):
+            fix = f"The work awaits a verdict. Next: {step}"
+        elif Outcome.REJECTED in reasons:
+            fix = "Verifiers have rejected the work. `corpus-builder status` says what is left to do."
         if Withholding.LICENCE in reasons or Withholding.TAKEDOWN in reasons:
             fix = "Check release.allowed_licences and release.takedown in corpus.toml."
         cause = ". ".join([cause, *(change.rstrip(".") for change in self._changes.values())])
@@ -159,8 +174,9 @@ class Contents:
         """Count the rows that rest on one vote, and tell the user of those that are about to get a lasting split."""
         fresh = set()
         for draft in (draft for draft in self.tables if VOTE_COUNT in draft.columns):
+            accepted = self._accepted(draft)
             for row in draft.kept_rows():
-                if row[VOTE_COUNT.name] == 1 and (key := split_key(row, draft.columns)):
+                if row[VOTE_COUNT.name] == 1 and row["id"] not in accepted and (key := split_key(row, draft.columns)):
                     self._single_votes[draft.name] += 1
                     if placing.is_new(key):
                         fresh.add(key)
@@ -170,6 +186,12 @@ class Contents:
                 "Press Ctrl-C to stop before it is stored; afterwards only --resplit moves them."
             )
 
+    def _accepted(self, draft: Draft) -> set[str]:
+        """The ids of the rows that rest on verifiers' votes too."""
+        tasks = [task for task, table in self._drafts.table_of.items() if table == draft.name]
+        verified = (task for task in tasks if verifiers_of(self._workspace, task))
+        return {one.item_id for task in verified for one in self._drafts.decisions(task) if one.is_accepted}
+
     def write(self, root: Path, placing: Placing) -> Manifest:
         """Write the tables and documents, and describe them."""
         configs = {draft.name: self._write_table(root, draft, placing) for draft in self.tables}
@@ -177,8 +199,8 @@ class Contents:
         self._progress.start("Writing the card and checksums")
         for name, text in self._documents.items():
             write_text(root / name, text)
-        withheld = ((draft.name, *item) for draft in self.tables for item in self._withheld(draft).items())
-        write_table(root / WITHHELD_FILE, dict.fromkeys(("config", "id", "reason"), str), withheld)
+        withheld = (row for draft in self.tables for row in self._withheld_rows(draft))
+        write_table(root / WITHHELD_FILE, dict.fromkeys(("config", "id", "reason", "base_id"), str), withheld)
         manifest = self._manifest(configs)
         said = manifest.model_dump_json(include={*_AUTHORS_SAY, "description", "date", "datasheet", "tasks"})
         self._drafts.content.update(said.encode())
@@ -188,6 +210,12 @@ class Contents:
 
     def _withheld(self, draft: Draft) -> dict[str, str]:
         return {self._drafts.screen.public_id(draft.part, id): reason for id, reason in draft.withheld.items()}
+
+    def _withheld_rows(self, draft: Draft) -> Iterator[tuple[str, str, str, str | None]]:
+        """An item that is built on another's answers names the item that those were about."""
+        public = partial(self._drafts.screen.public_id, draft.part)
+        for id, reason in draft.withheld.items():
+            yield draft.name, public(id), reason, public(draft.bases[id]) if id in draft.bases else None
 
     def _write_table(self, root: Path, draft: Draft, placing: Placing) -> Config:
         self._progress.start(f"Writing {draft.name}", len(draft.rows))
@@ -268,7 +296,7 @@ class Contents:
             default_config=main.name,
             configs=configs,
             tasks=self._tasks,
-            agreement=render_markdown(self._report),
+            agreement=render_markdown(without_tasks_disclosures(self._report)),
             systems=systems.render_markdown(self._comparison, brief=True).strip(),
             funnel=funnel,
             image_licences=dict(sorted(Counter(self._licences.values()).items(), key=lambda one: (-one[1], one[0]))),

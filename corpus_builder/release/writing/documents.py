@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from typing import TypeVar
 
 from annotation.agreement import Comparison, Report
 from annotation.agreement.model import NotScored, QuestionReport
@@ -23,6 +24,7 @@ from corpus_builder.workspace.provenance import first_occurrence
 from corpus_builder.workspace.replies import prompt_uses
 
 _SHA256 = re.compile("[0-9a-f]{64}")
+_Entry = TypeVar("_Entry", QuestionReport, NotScored)
 
 
 def guidelines(drafts: Drafts, names: Mapping[str, str], *, standoff: bool) -> Iterator[tuple[str, str]]:
@@ -98,6 +100,18 @@ def public_report(
         said = (sentence for one in entries for sentence in one.disclosures)
         task.disclosures = list(dict.fromkeys([*said, *task.disclosures]))
     return report
+
+
+def without_tasks_disclosures(report: Report) -> Report:
+    """For the card, which lists under each task what bears on all its questions, and says that only there."""
+    entries: list[QuestionReport | NotScored] = [*report.questions, *report.not_scored]
+
+    def own(entry: _Entry) -> _Entry:
+        shared = set.intersection(*(set(other.disclosures) for other in entries if other.task == entry.task))
+        return entry.model_copy(update={"disclosures": [text for text in entry.disclosures if text not in shared]})
+
+    questions, not_scored = [own(one) for one in report.questions], [own(one) for one in report.not_scored]
+    return report.model_copy(update={"questions": questions, "not_scored": not_scored})
 
 
 def public_comparison(drafts: Drafts, tasks: Iterable[str]) -> Comparison:

@@ -35,6 +35,7 @@ class Draft:
     rows: Spool[Row]
     withheld: dict[str, str] = field(default_factory=dict)  # the reason, by id
     side_of: str | None = None  # the table with whose cells and votes it is filled, which have been screened
+    bases: dict[str, str] = field(default_factory=dict)  # the `base_id` of each item that has one, by id
 
     @property
     def is_split(self) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from corpus_builder.campaign.decisions import DecidedItem
+from corpus_builder.campaign.outcomes import status_name
 from corpus_builder.records import DecisionStatus, Item
 from corpus_builder.release.manifest import Column, Row
 from corpus_builder.release.writing.columns import OPEN
@@ -64,7 +65,7 @@ def judged(drafts: Drafts, layout: Layout) -> Iterator[OfferedItem]:
     """Each item of the layout's one task."""
     task = layout.tasks[0].task
     for decision in drafts.decisions(task):
-        withheld = decision.withheld if has_labels(decision) else decision.status
+        withheld = decision.withheld if has_labels(decision) else status_name(drafts.protocols[task], decision.status)
         yield OfferedItem(drafts.judged_item(task, decision), {task: decision}, withheld=withheld)
 
 

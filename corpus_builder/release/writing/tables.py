@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 from annotation.files.tables import fold
@@ -77,6 +78,7 @@ class _Builder:
         self._protocols = [drafts.protocols[labels.task] for labels in layout.tasks if labels.columns is None]
         self._protocols += [drafts.protocols[layout.shows]] if layout.shows else []
         self._withheld: dict[str, str] = {}
+        self._bases: dict[str, str] = {}
         self._extra: dict[str, Column] = {}  # by their headings in the source
         self._as_shown: dict[str, Column] = {}  # by the field that was marked
         self._given: dict[str, Column] = {}  # an earlier task's answers, by their question
@@ -216,7 +218,8 @@ class _Builder:
         columns = [self._with_category(one, rows) for one in self._columns]
         public = self._drafts.screen.public_columns(columns)
         folder = layout.folder or f"data/{layout.name}"
-        return Draft(layout.name, layout.description, folder, self._items.part, columns, public, rows, self._withheld)
+        draft = Draft(layout.name, layout.description, folder, self._items.part, columns, public, rows, self._withheld)
+        return replace(draft, bases=self._bases)
 
     def _with_category(self, one: Column, rows: Iterable[Row]) -> Column:
         """A shown text ties its rows, unless it is a category."""
@@ -235,6 +238,8 @@ class _Builder:
             if entry.item.id in taken_out:  # what annotators wrote is offered whether or not a task has settled it
                 entry = entry._replace(withheld=Withholding.WITHDRAWN)
             row, extra = ({"id": entry.item.id}, {}) if entry.withheld else self._row(entry)
+            if self._between:
+                self._bases[row["id"]] = row.get(_BASE_ID.name) or self._root(entry.item).id
             key = split_key(row, self._columns)
             reason = entry.withheld
             if not reason and rights.is_taken_down(entry.item, entry.decisions.values()):

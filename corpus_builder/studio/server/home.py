@@ -1,16 +1,20 @@
 """An annotator's home page, and the list of their own answers."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from flask import Blueprint, redirect, request
 from flask.typing import ResponseReturnValue
 
+from annotation.errors import InputError
+from corpus_builder.campaign.outcomes import may_come_back
 from corpus_builder.campaign.voting import voting_of
 from corpus_builder.studio.server.pages import page
 from corpus_builder.studio.server.pictures import addresses
 from corpus_builder.studio.server.state import Audience, open_to, person, server, workspace
 from corpus_builder.studio.server.work import work
 from corpus_builder.workspace import entries, people, served
+from corpus_builder.workspace.returned import is_on_its_way_back
 from corpus_builder.workspace.workloads import progress_by_task
 
 routes = Blueprint("home", __name__)
@@ -57,6 +61,15 @@ def _more_may_come(task: str) -> bool:
     return name in people.pool_of(opened, task) and served.has_item_for(opened, task, name, unsettled=saves_votes)
 
 
+def _may_come_back(shares: list[Share]) -> bool:
+    """Whether an answer of this person's has been sent back and is not here yet, or verifiers may still send one."""
+    opened, name = workspace(), work().name
+    tasks = [share.task for share in shares if not people.annotators(opened, share.task).get(name)]
+    with suppress(InputError):  # a mistake in a verifying task's settings is for the manager to see
+        return any(is_on_its_way_back(opened, task, name) or may_come_back(opened, task, name) for task in tasks)
+    return False
+
+
 @routes.get("/")
 @open_to(Audience.LOGGED_IN)
 def home() -> ResponseReturnValue:
@@ -64,11 +77,13 @@ def home() -> ResponseReturnValue:
         return redirect("/manager/")
     if work().participant:
         return redirect("/study")
-    shares, ready = _shares(), bool(work().upcoming(None))
+    shares, upcoming = _shares(), work().upcoming(None)
+    ready, first = bool(upcoming), upcoming[0].task if upcoming else None
+    checked = not ready and _may_come_back(shares)
     coming = not ready and any(_more_may_come(share.task) for share in shares)
     if coming:
         server().somebody_finished.set()
-    return page("home.html", name=work().name, shares=shares, ready=ready, coming=coming)
+    return page("home.html", name=work().name, shares=shares, ready=ready, first=first, coming=coming, checked=checked)
 
 
 @routes.get("/projects/")
