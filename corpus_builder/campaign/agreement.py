@@ -190,7 +190,7 @@ class _TaskReport:
         voided = {(each.question, each.role): each for each in voided_judgements(workspace, task)}
         with_voided = self._read(vote_pages(workspace, task, with_voided=True)) if voided else {}
         entries, notices = [], task_notices(workspace, self.protocol)
-        verifiers = [one.name for one in verifiers_of(workspace, task)] if raters_of(workspace, task) == 1 else []
+        verifiers = verifiers_of(workspace, task) if raters_of(workspace, task) == 1 else []
         for name in sorted(question.name for question in self.protocol.questions):
             void = voided.get((name, Role.VOTE))
             if name in found:

@@ -14,7 +14,8 @@ from typing import Generic, NamedTuple, TypeVar
 from corpus_builder.campaign.disclosures import disclosed_changes
 from corpus_builder.campaign.raters import choose_pool
 from corpus_builder.campaign.reconciling import catch_up, tallies
-from corpus_builder.campaign.tasks import own_tasks
+from corpus_builder.campaign.tasks import own_tasks, task_settings
+from corpus_builder.campaign.verifying import verifiers_of
 from corpus_builder.records import DecisionStatus
 from corpus_builder.workspace import Workspace
 from corpus_builder.workspace.controls import item_limit, paused_tasks
@@ -24,7 +25,7 @@ from corpus_builder.workspace.withdrawals import withdrawn_images
 from corpus_builder.workspace.workloads import workloads
 
 _Result = TypeVar("_Result")
-ITEM_FIGURES = {
+_ITEM_FIGURES = {
     DecisionStatus.KEPT: "items kept",
     DecisionStatus.NO_SAMPLE: "items agreed to give no sample",
     DecisionStatus.DISPUTED: "items disputed",
@@ -112,9 +113,19 @@ def standing_figures(workspace: Workspace) -> Figures:
     return found | {("", "pictures withdrawn"): len(withdrawn_images(workspace))}
 
 
+def item_figures(workspace: Workspace, task: str) -> dict[DecisionStatus, str]:
+    """What the count of a task's items with each status is called. Where verifiers have the last word, none is kept."""
+    names = _ITEM_FIGURES.copy()
+    if task_settings(workspace, task).keep:
+        names |= {DecisionStatus.KEPT: "items accepted", DecisionStatus.NO_SAMPLE: "items rejected"}
+    if verifiers_of(workspace, task):
+        names[DecisionStatus.KEPT] = "items answered, whatever their verdict"
+    return names
+
+
 def _of(workspace: Workspace, task: str) -> Iterator[tuple[str, int]]:
     counted, loads, owed = tallies(workspace, task), workloads(workspace, task), Counter[str]()
-    for status, name in ITEM_FIGURES.items():
+    for status, name in item_figures(workspace, task).items():
         yield name, sum(tally.items for tally in counted if tally.status is status)
     yield "items adjudicated", sum(tally.adjudicated for tally in counted)
     yield "items that serve as checks", len(check_items(workspace, task))

@@ -15,10 +15,11 @@ from annotation.protocols.roles import Role
 from annotation.protocols.voting import VoteRule
 from annotation.wording import count
 from corpus_builder.campaign import assigning
-from corpus_builder.campaign.effects import ITEM_FIGURES, Change, Figures, changes_between, figures, standing_figures
+from corpus_builder.campaign.effects import Change, Figures, changes_between, figures, item_figures, standing_figures
 from corpus_builder.campaign.estimates import needs_estimates
 from corpus_builder.campaign.interventions import void_scope
 from corpus_builder.campaign.items import source_of
+from corpus_builder.campaign.outcomes import status_name
 from corpus_builder.campaign.raters import choose_pool, fillable_seats, known_annotator
 from corpus_builder.campaign.reconciling import catch_up
 from corpus_builder.campaign.studies import crowd_of
@@ -140,6 +141,7 @@ def _outcomes(workspace: Workspace, task: str, reached: Sequence[ReachedItems]) 
     It does not if each item keeps its answers, or only loses some and so falls short of votes.
     """
     protocol, voting, moved = load_protocol(workspace, task), voting_of(workspace, task), Counter[str]()
+    names = item_figures(workspace, task)
     if reached and voting.saves:
         return None
     for each in reached:
@@ -152,8 +154,8 @@ def _outcomes(workspace: Workspace, task: str, reached: Sequence[ReachedItems]) 
             is_plain = not (is_out or each.withdrawn or each.status is DecisionStatus.FLAGGED)
             if not (only_loses and is_plain and len(votes) < voting.raters) or needs_estimates(protocol, voting):
                 return None
-            moved[ITEM_FIGURES[each.status]] -= each.items
-            moved[ITEM_FIGURES[DecisionStatus.INCOMPLETE]] += each.items
+            moved[names[each.status]] -= each.items
+            moved[names[DecisionStatus.INCOMPLETE]] += each.items
             moved["items adjudicated"] -= each.items * each.adjudicated
         if not is_out:
             vacant_now, vacant = (max(voting.raters - len({one.seat for one in held}), 0) for held in (now, then))
@@ -162,12 +164,13 @@ def _outcomes(workspace: Workspace, task: str, reached: Sequence[ReachedItems]) 
 
 
 def _decided_again(workspace: Workspace, task: str, reached: Sequence[ReachedItems]) -> str:
-    now = Counter[str]()
+    now, protocol = Counter[str](), load_protocol(workspace, task)
     for each in reached:
-        now[each.status.value.replace("_", " ")] += each.items
+        is_for_verifiers = each.status is DecisionStatus.KEPT and verifiers_of(workspace, task)
+        now["answered" if is_for_verifiers else status_name(protocol, each.status).replace("_", " ")] += each.items
     statuses = ", ".join(f"{number:,} {status}" for status, number in now.most_common())
     note = f"Items of {task} that are decided again: {now.total():,} (now {statuses})."
-    if needs_estimates(load_protocol(workspace, task), voting_of(workspace, task)):
+    if needs_estimates(protocol, voting_of(workspace, task)):
         note += " Its labels are estimated from all votes, so those of other items can move too."
     return note
 

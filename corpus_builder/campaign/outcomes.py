@@ -51,12 +51,11 @@ def verified_items(workspace: Workspace, task: str) -> list[Verified]:
 
 def as_cached(workspace: Workspace, task: str, positions: Sequence[int] | None = None) -> Iterator[Verified]:
     """By the cache as it is: of all the task's items, or of those at these positions."""
-    verification = Verification(workspace, task, partial(verdicts.cached_verdict, workspace))
-    if not verification.verifiers:
+    if not (names := verifiers_of(workspace, task)):
         return
+    verification = Verification(workspace, task, partial(verdicts.cached_verdict, workspace))
     shown = {name for verifier in verification.verifiers for name in verifier.columns}
     asked = [question for question in verification.maker.questions if question.name in shown]
-    names = [verifier.name for verifier in verification.verifiers]
     groups = {group.positions[0]: group for group in verdicts.alike(workspace, task, names, asked, positions)}
     decider = Decider(workspace, task, estimate=False)
     for decision in decider.decisions(list(groups)):
@@ -98,7 +97,7 @@ def named_counts(protocol: Protocol, statuses: Mapping[str, int], found: Sequenc
 
 def verification_notices(workspace: Workspace, task: str, found: Sequence[Verified]) -> list[str]:
     """What verifying has done to a task's work, which `verified_items` has `found`."""
-    names = [verifier.name for verifier in verifiers_of(workspace, task)]
+    names = verifiers_of(workspace, task)
     if not names:
         return []
     scopes = ((name, "a sample of the work" if task_settings(workspace, name).sample else "the work") for name in names)
@@ -120,14 +119,14 @@ def verification_notices(workspace: Workspace, task: str, found: Sequence[Verifi
 def may_come_back(workspace: Workspace, task: str, annotator: str) -> bool:
     """Whether a verdict that has yet to be given could send one of this person's answers back to them."""
     for verifier in verifiers_of(workspace, task):
-        settings = task_settings(workspace, verifier.name)
+        settings = task_settings(workspace, verifier)
         positions = returned.returnable(workspace, task, annotator, settings.send_back)
         if verdicts.any_incomplete(workspace, positions):  # it is verified once the other authors have answered
             return True
-        has_room = items.count_items(workspace, verifier.name, Role.VOTE) < (settings.sample or math.inf)
+        has_room = items.count_items(workspace, verifier, Role.VOTE) < (settings.sample or math.inf)
         for each in as_cached(workspace, task, positions):
             for piece in each.pieces:
                 is_open = piece.outcome is Outcome.UNVERIFIED if piece.is_handed_out else has_room
-                if is_open and piece.verifier == verifier.name and len(piece.ballots) == 1:
+                if is_open and piece.verifier == verifier and len(piece.ballots) == 1:
                     return True
     return False

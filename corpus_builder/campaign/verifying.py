@@ -86,10 +86,10 @@ def _reasons(verifier: Protocol, verdict: DecidedItem) -> str:
     return "\n".join([FROM_VERIFIERS, *unique_everseen(lines)])
 
 
-def verifiers_of(workspace: Workspace, task: str) -> list[Protocol]:
+def verifiers_of(workspace: Workspace, task: str) -> list[str]:
     """The tasks whose `keep` decides on this one's work, also those that have not begun."""
     named = [name for name, own in workspace.settings.tasks.items() if own.keep and own.items == task]
-    return [load_protocol(workspace, name) for name in named if task_settings(workspace, name).raters != 0]
+    return [name for name in named if task_settings(workspace, name).raters != 0]
 
 
 def verified(workspace: Workspace, task: str, found: Iterator[DecidedItem]) -> Iterator[DecidedItem]:
@@ -106,7 +106,8 @@ class Verification:
     def __init__(self, workspace: Workspace, task: str, verdict_of: VerdictOf | None = None) -> None:
         fresh = cache(lambda name: {verdict.item_id: verdict.status for verdict in decisions(workspace, name)})
         self._workspace, self._verdict_of = workspace, verdict_of or (lambda name, item_id: fresh(name).get(item_id))
-        self.maker, self.verifiers = load_protocol(workspace, task), verifiers_of(workspace, task)
+        self.maker = load_protocol(workspace, task)
+        self.verifiers = [load_protocol(workspace, name) for name in verifiers_of(workspace, task)]
         self._sampling = {one.name for one in self.verifiers if task_settings(workspace, one.name).sample}
 
     def pieces(self, decision: DecidedItem) -> list[Piece]:

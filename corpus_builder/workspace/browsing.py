@@ -24,7 +24,7 @@ _BY_DECISION = {
     "adjudicated": "adjudicated",
     "vacant": "vacant",
     "confirmed": "audit = 1",
-    "rejected": "audit = 0",
+    "failed_audit": "audit = 0",
 }
 _BY_ITEM = {
     "invalid": f"position IN ({_INVALID})",
@@ -54,6 +54,7 @@ class ItemFilter:
     text: str = ""  # part of its id, of one of its `fields`, or with `in_labels` of a label
     fields: Sequence[str] = ()
     in_labels: bool = False
+    among: Sequence[int] | None = None  # positions
 
 
 class ListedItem(NamedTuple):
@@ -101,6 +102,9 @@ def selected(workspace: Workspace, chosen: ItemFilter, *, after: int = 0, most: 
     on_items = [_BY_ITEM[chosen.status]] if chosen.status in _BY_ITEM else []
     on_items += [_text_condition(chosen, values)] if chosen.text else []
     conditions = ["own.task = :task", "position > :after", *on_decisions, *on_items]
+    if chosen.among is not None:
+        values["positions"] = dump(chosen.among)
+        conditions.append(f"position {_LISTED}")
     if chosen.person:
         conditions.append("position IN (SELECT position FROM assignments WHERE task = :task AND annotator = :person)")
     source = "decisions AS own" if on_decisions else "items AS own"

@@ -91,7 +91,8 @@ def test_the_next_step_leads_to_the_verdicts(workspace, tmp_path, monkeypatch):
         return status
 
     follow(step())
-    assert len(tasks := open_tasks(workspace, "verify")) == 6 and "import-labelstudio" in suggested(step())[0]
+    tasks = open_tasks(workspace, "verify")
+    assert len(tasks) == 6 and "import-labelstudio" in suggested(step())[0]
     verdicts = {data["item_id"]: [{"verdict": "correct"}, {"verdict": "wrong", "why": "No."}] for data in tasks}
     bring_back(workspace, [answered(data, verdicts[data["item_id"]].pop()) for data in tasks], origin="simulated")
     follow(step())

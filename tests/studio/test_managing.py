@@ -48,7 +48,9 @@ def test_lists_are_paged_searched_and_filtered(site, workspace):
     assert listed(site, differ=1) == ["i0", "i1"] and listed(site, status="disputed") == ["i1"]
     assert listed(site, status="adjudicated") == listed(site, person="boss") == ["i0"]
     assert listed(site, label="topic=sport", differ=1) == ["i0"] and not listed(site, label="topic=art")
-    assert len(rejected := listed(site, status="rejected")) == 2 and rejected == listed(site, "/manager/people/auditor")
+    assert len(rejected := listed(site, status="failed_audit")) == 2 and rejected == listed(
+        site, "/manager/people/auditor"
+    )
     for text in ("żółć", "ŻÓŁĆ IS", '"100%"', "%", "a/b"):
         assert listed(site, q=text) == ["a/b?&"]
     assert listed(site, q="REPORT 1 ") == ["i1", *(f"i{number}" for number in range(10, 20))]

@@ -11,9 +11,12 @@ from annotation.fields import FieldType
 from annotation.files.tables import cell_text
 from annotation.protocols import Protocol
 from corpus_builder.campaign.decisions import Decider
+from corpus_builder.campaign.outcomes import CAPTIONS, as_cached, status_name
 from corpus_builder.campaign.raters import known_annotator
 from corpus_builder.campaign.tasks import load_protocol, started_tasks
+from corpus_builder.campaign.verifying import verifiers_of
 from corpus_builder.language import nfc
+from corpus_builder.records import DecisionStatus
 from corpus_builder.studio.server.concerns import concerns_by_task
 from corpus_builder.studio.server.manager_pages import manager_page, refuse
 from corpus_builder.studio.server.showing import shown_items
@@ -33,6 +36,7 @@ _COUNTED = 1000  # matches of a search beyond the page's own
 _LONGEST_SEARCH = 200  # characters
 STATUSES = {
     "kept": "kept",
+    **CAPTIONS,
     "no_sample": "agreed on none",
     "disputed": "disputed",
     "flagged": "with flagged answers",
@@ -42,7 +46,7 @@ STATUSES = {
     "with_adjudicator": "with an adjudicator",
     "adjudicated": "settled by a ruling",
     "confirmed": "confirmed by the audit",
-    "rejected": "rejected by the audit",
+    "failed_audit": "rejected by the audit",
     "invalid": "with an invalid answer",
     "check": "used as a check",
     "training": "used in training",
@@ -89,17 +93,36 @@ def _labels(protocol: Protocol) -> dict[str, tuple[str, WantedLabel]]:
     return found
 
 
+def _statuses(protocol: Protocol) -> dict[str, str]:
+    """Those that a task's items can have, with their captions."""
+    names = {status_name(protocol, name) for name in STATUSES.keys() - CAPTIONS.keys()}
+    if verifiers_of(workspace(), protocol.name):
+        names = (names - {DecisionStatus.KEPT}) | CAPTIONS.keys()
+    return {name: caption for name, caption in STATUSES.items() if name in names}
+
+
+def _with_outcome(protocol: Protocol, outcome: str) -> list[int]:
+    """The positions of the items that have this outcome: by their verifiers' verdicts, or as verdicts themselves."""
+    verified = list(as_cached(workspace(), protocol.name))
+    found = [position for each in verified if each.outcome == outcome for position in each.positions]
+    for status in DecisionStatus:
+        if status_name(protocol, status) == outcome and not (verified and status is DecisionStatus.KEPT):
+            found += selected(workspace(), ItemFilter(protocol.name, status))
+    return found
+
+
 def _selection(protocol: Protocol, person: str = "") -> ItemFilter:
-    asked = request.args
+    asked, status = request.args, request.args.get("status", "")
     return ItemFilter(
         task=protocol.name,
-        status=asked.get("status", ""),
+        status=status,
         label=_labels(protocol).get(asked.get("label", ""), ("", None))[1],
         person=person or asked.get("person", ""),
         differ=bool(asked.get("differ")),
         text=nfc(asked.get("q", "").strip())[:_LONGEST_SEARCH],
         fields=[name for name, held in protocol.fields.items() if held is FieldType.TEXT],
         in_labels=any(question.kind.typed for question in protocol.questions),
+        among=_with_outcome(protocol, status) if status in CAPTIONS else None,
     )
 
 
@@ -114,6 +137,7 @@ def _listing(tasks: Sequence[str], person: str = "") -> dict[str, Any]:
         listed = _paged(selected(workspace(), chosen, most=most), _ITEMS)
         rows = shown_items(workspace(), protocol, listed.members)
     values = {"tasks": tasks, "labels": _labels(protocol), "names": people.annotators(workspace())}
+    values |= {"statuses": _statuses(protocol)}
     return values | {"chosen": chosen, "listed": listed, "rows": rows, "has_more": listed.total == most}
 
 
@@ -132,11 +156,13 @@ def item_page() -> str:
         position = items.position_of(opened, protocol.name, item_id)
         (shown,) = shown_items(opened, protocol, [position])
         decision = next(Decider(opened, protocol.name, estimate=False).decisions([position]), None)
+        related = list(shown.related())
         following = found_at(opened, selected(opened, _selection(protocol), after=position, most=1))
     return manager_page(
         "item.html",
         task=protocol.name,
         shown=shown,
+        related=related,
         work=_paged(shown.in_order(), _ANSWERS),
         problems={ballot.assignment_id: ballot.problems for ballot in decision.ballots} if decision else {},
         following=next(iter(following), None),

@@ -16,12 +16,16 @@ from annotation.kinds.base import Answers, Question, View
 from annotation.protocols import Protocol
 from annotation.protocols.roles import Role
 from annotation.wording import clip
+from corpus_builder.campaign.outcomes import as_cached, status_name
 from corpus_builder.campaign.tasks import load_protocol, plain_context
+from corpus_builder.campaign.verifying import verifiers_of
+from corpus_builder.records import Outcome
 from corpus_builder.studio.server.manager_pages import PICTURES
 from corpus_builder.studio.server.pictures import HIDDEN_PICTURE
 from corpus_builder.workspace import Workspace
 from corpus_builder.workspace.browsing import ItemWork, ListedItem, found_at, submissions
-from corpus_builder.workspace.items import dump, position_of
+from corpus_builder.workspace.items import built_on, dump, find_item, position_of
+from corpus_builder.workspace.verdicts import cached_verdict
 from corpus_builder.workspace.views import view_of
 from corpus_builder.workspace.withdrawals import flags, unsubmitted_flags
 
@@ -55,6 +59,15 @@ class Offer(NamedTuple):
     chosen: list[str]
 
 
+class Related(NamedTuple):
+    """Another task's item, to link to."""
+
+    what: str
+    task: str
+    item_id: str
+    status: str | None
+
+
 @dataclass
 class Shown:
     """An item with everybody's work on it. Its `covered` pictures are shown only on a click."""
@@ -64,6 +77,24 @@ class Shown:
     item: ListedItem
     work: list[ItemWork]
     covered: set[str]
+    outcome: Outcome | None = None  # if its votes keep it, and other tasks verify it
+
+    @property
+    def status(self) -> str | None:
+        """Its decision's, as people call it."""
+        return self.outcome or (self.item.status and status_name(self.protocol, self.item.status))
+
+    def related(self) -> Iterator[Related]:
+        """The work that it is a verdict on, and the verdicts on it."""
+        workspace, task = self.workspace, self.protocol.name
+        if self.protocol.keep and (item := find_item(workspace, task, self.item.item_id)) and item.parent:
+            yield Related("The work", *item.parent, None)
+        verifiers = {name: load_protocol(workspace, name) for name in verifiers_of(workspace, task)}
+        present = {one.item_id for each in as_cached(workspace, task, [self.item.position]) for one in each.pieces}
+        for name, item_id, _ in built_on(workspace, task, self.item.item_id):
+            if name in verifiers and (verdict := cached_verdict(workspace, name, item_id)):
+                what = "Verdict" if item_id in present else "Verdict on an earlier answer"
+                yield Related(what, name, item_id, status_name(verifiers[name], verdict))
 
     @cached_property
     def _view(self) -> View:
@@ -173,7 +204,11 @@ def shown_items(workspace: Workspace, protocol: Protocol, positions: Sequence[in
     work = submissions(workspace, positions)
     covered = {flag.sha256 for flag in flags(workspace) if flag.is_raised}
     covered |= {flag.sha256 for flag in unsubmitted_flags(workspace)}
-    return [Shown(workspace, protocol, item, work[item.position], covered) for item in found_at(workspace, positions)]
+    outcomes = {one: each.outcome for each in as_cached(workspace, protocol.name, positions) for one in each.positions}
+    return [
+        Shown(workspace, protocol, item, work[item.position], covered, outcomes.get(item.position))
+        for item in found_at(workspace, positions)
+    ]
 
 
 def said_about(workspace: Workspace, task: str, item_id: str, labels: Answers) -> list[Said]:
