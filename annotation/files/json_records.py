@@ -88,8 +88,12 @@ def read_json_records(path: Path, encoding: str | None = None) -> Iterator[tuple
 
 def read_members(path: Path, key: str, encoding: str | None = None) -> Iterator[Any]:
     """The members of the list under one key of a top-level object; none in a list or in JSON Lines."""
-    if (start := _start(path, encoding)).startswith("{") and not _is_json_lines(path, encoding):
-        yield from _list_members(path, start, encoding, key)
+    try:
+        if (start := _start(path, encoding)).startswith("{"):
+            yield from _list_members(path, start, encoding, key)
+    except InputError:
+        if not _is_json_lines(path, encoding):  # asked only now, since a document may be one endless line
+            raise
 
 
 def read_similar_records(path: Path, needed: type = dict) -> Iterator[tuple[int, Any]]:
