@@ -12,7 +12,7 @@ from annotation.files.paths import quoted
 from annotation.protocols.declaring import choice_changes
 from annotation.protocols.roles import Role
 from corpus_builder.campaign.items import new_items, task_with_new_items
-from corpus_builder.campaign.outcomes import verified_items
+from corpus_builder.campaign.outcomes import Verified, verified_items
 from corpus_builder.campaign.raters import choose_pool, fillable_seats
 from corpus_builder.campaign.reconciling import tallies
 from corpus_builder.campaign.status import Status
@@ -57,9 +57,10 @@ def advice(workspace: Workspace, state: Status, where: str) -> str:
         return f"corpus-builder crawl {where}"
     finish = f"agreement report {where}, then corpus-builder release {where} --output DIR"
     outcomes = {name for task in state.tasks for name in task.outcomes}
-    awaited = _awaited(workspace) if Outcome.UNVERIFIED in outcomes else []
+    verified = _verified(workspace)
+    awaited = _awaited(verified)
     step = _verify_step(workspace, awaited, where)
-    if not step and (name := task_with_new_items(workspace)):
+    if not step and (name := task_with_new_items(workspace, but=_given_all(verified))):
         step = new_items_step(workspace, name, where)
     if step := step or _adjudication_step(workspace, awaited, where):
         has_rows = not outcomes.isdisjoint([DecisionStatus.KEPT, Outcome.ACCEPTED, Outcome.UNCHECKED])
@@ -73,15 +74,24 @@ def advice(workspace: Workspace, state: Status, where: str) -> str:
 
 def verifying_step(workspace: Workspace, where: str) -> str | None:
     """What gets a verdict for the work that a release would withhold for want of one, if there is such work."""
-    awaited = _awaited(workspace)
+    awaited = _awaited(_verified(workspace))
     return _verify_step(workspace, awaited, where) or _adjudication_step(workspace, awaited, where)
 
 
-def _awaited(workspace: Workspace) -> list[Piece]:
+def _verified(workspace: Workspace) -> list[Verified]:
+    return [each for task in started_tasks(workspace) for each in verified_items(workspace, task)]
+
+
+def _awaited(verified: Sequence[Verified]) -> list[Piece]:
     """One of each kind of the pieces of work that await a verdict."""
-    found = (each for task in started_tasks(workspace) for each in verified_items(workspace, task))
-    pieces = (piece for each in found if each.outcome is not Outcome.REJECTED for piece in each.pieces)
+    pieces = (piece for each in verified if each.outcome is not Outcome.REJECTED for piece in each.pieces)
     return [piece for piece in pieces if piece.outcome is Outcome.UNVERIFIED]
+
+
+def _given_all(verified: Sequence[Verified]) -> set[str]:
+    """The verifying tasks that have taken up all the work, which spares building each of their items to see that."""
+    pieces = [piece for each in verified for piece in each.pieces]
+    return {piece.verifier for piece in pieces} - {piece.verifier for piece in pieces if not piece.is_handed_out}
 
 
 def _verify_step(workspace: Workspace, awaited: Sequence[Piece], where: str) -> str | None:

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -331,8 +331,8 @@ def _has_new_items(workspace: Workspace, protocol: Protocol) -> bool:
     return any(new_items(workspace, protocol))
 
 
-def task_with_new_items(workspace: Workspace) -> str | None:
-    """The first task with items that it has not taken up. A stage that the user has passed over is left out."""
+def task_with_new_items(workspace: Workspace, but: Container[str] = ()) -> str | None:
+    """The first other task with items that it has not taken up. A stage that the user has passed over is left out."""
     started = [load_protocol(workspace, task) for task in started_tasks(workspace)]
     reached = max((protocol.stage or 0 for protocol in started), default=0)
     staged = [kind() for kind in map(protocol_class, BUILT_IN) if kind.stage is not None]
@@ -344,6 +344,12 @@ def task_with_new_items(workspace: Workspace) -> str | None:
         sample = _sample_size(workspace, protocol)
         has_room = not sample or items.count_items(workspace, task, Role.VOTE) < sample
         is_dropped = task_settings(workspace, task).raters == 0
-        if protocol.installed and has_room and not is_dropped and _has_new_items(workspace, protocol):
+        if (
+            protocol.installed
+            and has_room
+            and not is_dropped
+            and task not in but
+            and _has_new_items(workspace, protocol)
+        ):
             return task
     return None

@@ -33,7 +33,9 @@ def test_the_manager_sees_each_items_verdict_and_gets_to_it(site, workspace):
         (row,) = listing.select(".row")
         assert words(link) == f"1 {end}" and words(row.select_one(".note")).startswith(f"{item} {end}")
         assert listing.select("[name=status] [selected]")[-1].text == end
-        label = get(row.select_one(".about a")).select_one(".answer.label")
+        page = get(row.select_one(".about a"))
+        label = page.select_one(".answer.label")
+        assert bool(page.select(".own-answer [checked]")) == (item == "a")
         assert label.select_one(".badge").text == end and ("Make it a check" in label.text) == (item == "a")
         assert words(label.select_one(".related")) == f"Verdict, in verify: {verdict}"
         judged = get(label.select_one(".related a"))

@@ -84,6 +84,11 @@ class Shown:
         """Its decision's, as people call it."""
         return self.outcome or (self.item.status and status_name(self.protocol, self.item.status))
 
+    @property
+    def is_withheld(self) -> bool:
+        """Whether verifiers have rejected its labels, or have yet to accept them."""
+        return self.outcome in (Outcome.REJECTED, Outcome.UNVERIFIED)
+
     def related(self) -> Iterator[Related]:
         """The work that it is a verdict on, and the verdicts on it."""
         workspace, task = self.workspace, self.protocol.name
@@ -187,7 +192,7 @@ class Shown:
     def offers(self) -> Iterator[Offer]:
         """For the questions whose answers can be listed."""
         for question in self.protocol.questions:
-            kind, label = question.kind, self.item.labels.get(question.name)
+            kind, label = question.kind, None if self.is_withheld else self.item.labels.get(question.name)
             if not kind.scale(question):
                 continue
             answers = [*(kind.candidates(question, self.item.content) or ()), *kind.classes(question)]
