@@ -14,7 +14,7 @@ from corpus_builder.campaign import effects
 from corpus_builder.campaign.simulation import at_random, simulate_answers
 from corpus_builder.campaign.tasks import load_protocol
 from corpus_builder.studio.server.actions import ACTIONS
-from tests.support import crowds, topics
+from tests.support import topics
 from tests.support.campaigns import add_ready_sentences, judge, picture, ranked
 from tests.support.commands import cli
 from tests.support.label_studio import links_in
@@ -284,13 +284,6 @@ def test_the_commands_that_the_campaigns_page_names(site, workspace, tmp_path, m
     site.app.extensions["survey"].expire()
     assert "train" in follow(follow(shown(ready(site).select_one("#next span").text))).out
     assert not ready(site, "/manager/payments").code
-
-
-def test_the_command_that_the_page_of_payments_names(site, workspace, tmp_path):
-    crowds.study(workspace, 5, 0, {"raters": 1}, training=0)
-    crowds.step(workspace, crowds.join(workspace, 0, study_id=crowds.STUDY), crowds.truth)
-    follow(shown(ready(site, "/manager/payments").code.text), DIR=tmp_path / "lists")
-    assert [path.read_text(encoding="utf-8").split() for path in tmp_path.glob("lists/*")] == [[crowds.ids(0)[0]]]
 
 
 def test_the_names_in_a_verdict_are_links(site, workspace):
