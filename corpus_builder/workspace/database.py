@@ -221,6 +221,19 @@ def transaction(
 
 
 @contextmanager
+def journals_in_memory(db: sqlite3.Connection) -> Iterator[None]:
+    """For statements of a bounded size: SQLite copies each page that one changes, in case a trigger fails.
+
+    Begin it outside a transaction. It drops temporary tables.
+    """
+    db.execute("PRAGMA temp_store = MEMORY")
+    try:
+        yield
+    finally:
+        db.execute("PRAGMA temp_store = DEFAULT")
+
+
+@contextmanager
 def bulk(db: sqlite3.Connection, megabytes: int) -> Iterator[None]:
     """Cache more pages and checkpoint less often, for work that visits many rows out of order."""
     db.execute(f"PRAGMA cache_size = -{megabytes * 1024}")

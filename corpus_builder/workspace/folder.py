@@ -111,11 +111,14 @@ class Workspace:
         It is committed there if another writer waits, who then gets their turn, and otherwise only now and then,
         since each commit writes most pages of a large index again. Inside a transaction, all is part of that one.
         """
-        is_inside, steps = self.in_transaction, count(1)
-        with ExitStack() as writing:
+        if self.in_transaction:
+            yield lambda: None
+            return
+        steps = count(1)
+        with database.journals_in_memory(self._db), ExitStack() as writing:
 
             def give_way() -> None:
-                if not is_inside and (next(steps) % _STEPS_AT_ONCE == 0 or self._somebody_waits()):
+                if next(steps) % _STEPS_AT_ONCE == 0 or self._somebody_waits():
                     writing.close()
                     writing.enter_context(self.transaction())
 
