@@ -45,9 +45,8 @@ class TaskTexts:
         for key, item_id, shown, stored in owed:
             if key not in without:
                 content = orjson.loads(stored)
-                yield self._filled_in(key, item_id, shown, content) or self._rendered(
-                    key, item_id, view_of(shown, content), self.pictures
-                )
+                text = self._filled_in(key, item_id, shown, content)
+                yield text or self._rendered(key, item_id, view_of(shown, content), self.pictures)
 
     def _rendered(self, key: str, item_id: str, view: dict[str, Any], pictures: set[str]) -> bytes:
         """Adds to `pictures` those that the task shows."""
@@ -62,7 +61,7 @@ class TaskTexts:
         """None if no template fits. A page leaves out a picture that is missing or repeated, so none fits those."""
         if not self._fields:
             return None
-        values = [key, item_id]
+        values: list[Any] = [key, item_id]
         shape: tuple[Any, ...] = (shown,)
         for name in self._fields:
             cell = content.get(name)
