@@ -11,6 +11,7 @@ import orjson
 
 from annotation.agreement.decided import LabelledItem, by_task, decide_items
 from annotation.agreement.model import NotScored
+from annotation.agreement.orders import has_scores
 from annotation.agreement.reading.answers import Answers, Collection
 from annotation.agreement.reading.declared import with_own_rule
 from annotation.agreement.reading.inputs import collect_votes, find_inputs, is_frame, questions_of, read_files
@@ -127,7 +128,8 @@ def consensus_of(collection: Collection, method: str | None, options: LabelOptio
             collection.pass_over(part.task, part.name, reason)
         elif isinstance(part, Judgements):
             if part.asked.kind.orders_options:
-                collection.note("For strengths, and for the counted scores of tuples, see `agreement report --scores`.")
+                scores = " With --scores FILE, it writes their counted scores." if has_scores(part) else ""
+                collection.note(f"`agreement report` compares the options over all items.{scores}")
             parts.append(Selection(part, models).people if models else part)
             for note in (*part.notes, *_warnings(part, method)):
                 collection.note(f"{names[part.task, part.name]}: {note}" if len(names) > 1 else note)

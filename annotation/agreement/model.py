@@ -224,6 +224,7 @@ class SystemStrength(_Part):
     win_rate: float | None
     """The share of its comparisons that it won, from 0 to 1, where "equal" is half a win."""
     win_rate_ci: Bounds | None
+    """Null, like that of the strength, if it won the same share in every item that had it."""
     strength: float | None
     """Log-strength with a mean of 0: Bradley-Terry for a pick, and Plackett-Luce for an order.
 

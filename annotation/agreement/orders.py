@@ -17,11 +17,10 @@ from annotation.kinds.order import Counts, Order
 from annotation.wording import natural
 
 SPLITS = 100  # random halvings, over which the reliability is averaged
-_FEWEST_SCALED = 8  # options, below which a correlation of their scores says little
 
 
 def add_options(question: model.QuestionReport, judgements: Judgements, bootstrap: Bootstrap) -> None:
-    """Give a question whose answers are orders its systems, and its scores if items differ in their options."""
+    """Give a question whose answers are orders its options' strengths, and their scores if it `has_scores`."""
     ratings = judgements.ratings
     codes, orders = judgements.compared()
     counts = Counts()
@@ -29,12 +28,11 @@ def add_options(question: model.QuestionReport, judgements: Judgements, bootstra
         counts.add(orders[code])
     names = sorted(counts, key=natural)
     place = {name: number for number, name in enumerate(names)}
-    of_tuples = "members" in judgements.subject_of([0])
-    if not of_tuples and 1 < len(names) <= MAX_SYSTEMS:
+    if not _is_of_tuples(judgements) and 1 < len(names) <= MAX_SYSTEMS:
         question.systems = _systems(
             place, orders, tally(ratings.item, codes, (len(ratings.items), len(orders))), bootstrap
         )
-    if of_tuples or len(names) > max(_FEWEST_SCALED - 1, *(len(order.worth) for order in orders)):
+    if _is_of_tuples(judgements) or _offers_differ(ratings.item, codes, orders):
         for name in sorted(names, key=lambda name: -counts[name].score):
             one = counts[name]
             question.scores.append(
@@ -46,6 +44,22 @@ def add_options(question: model.QuestionReport, judgements: Judgements, bootstra
         # So that the order of a file's rows plays no part.
         rows = np.lexsort((_ranks([repr(order) for order in orders])[codes], _ranks(ratings.items)[ratings.item]))
         question.coefficients |= _split_half(worths, shown, ratings.item[rows], codes[rows], bootstrap.seed)
+
+
+def has_scores(judgements: Judgements) -> bool:
+    """Whether the orders make a scale: they are of a set of tuples, or no item offers all their options."""
+    return _is_of_tuples(judgements) or _offers_differ(judgements.ratings.item, *judgements.compared())
+
+
+def _is_of_tuples(judgements: Judgements) -> bool:
+    return "members" in judgements.subject_of([0])
+
+
+def _offers_differ(items: Ints, codes: Ints, orders: Sequence[Order]) -> bool:
+    offered = defaultdict[int, set[str]](set)
+    for item, code in zip(items.tolist(), codes.tolist(), strict=True):
+        offered[item].update(orders[code].worth)
+    return len(set().union(*offered.values())) > max(map(len, offered.values()))
 
 
 def _ranks(texts: Sequence[str]) -> Ints:

@@ -87,17 +87,22 @@ def compare_systems(
 def listed_systems(
     names: Sequence[str], tables: Floats, strengths: Floats, drawn: Resamples
 ) -> list[model.SystemStrength]:
-    """The strongest first. The tables of wins and the strengths are those of all the items, then of each resample."""
+    """The strongest first. The tables of wins and the strengths are those of all the items, then of each resample.
+
+    One that won the same share in every item that had it, as in a single one, gives resampling nothing to vary. It gets
+    no intervals, since they would look certain.
+    """
     games = tables.sum(axis=2) + tables.sum(axis=1)
-    rates = divide(tables.sum(axis=2), games)
+    rates, strengths = divide(tables.sum(axis=2), games), strengths.round(8)
+    varies = (np.abs(rates[1:] - rates[0]) > 1e-9).any(axis=0)
     found = [
         model.SystemStrength(
             name=name,
             comparisons=round(games[0, number]),
             win_rate=defined(rates[0, number]),
-            win_rate_ci=drawn.bounds(rates[0, number], rates[1:, number]),
-            strength=defined(strengths[0, number].round(8)),
-            strength_ci=drawn.bounds(strengths[0, number].round(8), strengths[1:, number].round(8)),
+            win_rate_ci=drawn.bounds(rates[0, number], rates[1:, number]) if varies[number] else None,
+            strength=defined(strengths[0, number]),
+            strength_ci=drawn.bounds(strengths[0, number], strengths[1:, number]) if varies[number] else None,
         )
         for number, name in enumerate(names)
     ]

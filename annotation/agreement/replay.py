@@ -17,6 +17,7 @@ from annotation.errors import InputError
 from annotation.protocols import Protocol, Question
 from annotation.protocols.predictions import Predicted
 from annotation.protocols.voting import VoteRule, Voting, model_row
+from annotation.wording import count
 
 Rows = list[int]  # some of an item's votes, as rows of the ratings
 
@@ -206,7 +207,7 @@ def replay(
     ]
     notes = []
     if pilot.too_few:
-        notes.append(f"{pilot.too_few:,} items have fewer than {raters} votes, and are left out.")
+        notes.append(f"Left out: {count(pilot.too_few, 'item')} with fewer than {raters} votes.")
     if max(map(len, pilot.pools.values())) < 2 * raters - 1 and any(outcome.budget for outcome in outcomes):
         notes.append(
             f"A budget may put up to {2 * raters - 1} votes on an item, and here had only those that were given."

@@ -312,6 +312,12 @@ class Kind:
     def control(self, question: Question, place: Place) -> Control:
         raise NotImplementedError
 
+    def how_to_answer(self, question: Question, place: Place) -> Sequence[str]:
+        """Sentences on working its control, with which the guidelines end."""
+        return [
+            place.say("Press the key beside an answer, without Shift, or click it. Pressing it again takes it back.")
+        ]
+
     def script(self, question: Question, place: Place) -> str:
         """JavaScript for the workspace's own server. The control must also work without it."""
         return ""
@@ -427,6 +433,10 @@ class Kind:
         """The answers that every item offers, or the members of its sets. Empty if they are not known beforehand."""
         return ()
 
+    def slider_range(self, question: Question) -> range | None:
+        """The `classes`, if they are a run of whole numbers that is too long to list."""
+        return None
+
     def options(self, question: Question, view: View) -> tuple[list[str], list[str]] | None:
         """For a choice among the item's own options: all of them in their true order, and those shown, as shown."""
         return None
@@ -520,6 +530,14 @@ class Kind:
     def in_words(self, question: Question, answer: Any) -> str:
         """An answer or a label, for people to read."""
         return self.as_field(question, answer, {})
+
+    def quoting_subject(self, question: Question, content: Content, fields: Mapping[str, FieldType]) -> Subject | None:
+        """Where an item's options mean nothing by their names: its `subject` with their texts. No vote stores it."""
+        return None
+
+    def in_words_on(self, question: Question, answer: Any, subject: Subject) -> str:
+        """One answer `in_words`, with what its subject tells of the things that it names."""
+        return self.in_words(question, answer)
 
     def draw(self, question: Question, answer: Any, subject: Subject, picture: str | None = None) -> str:
         """One answer on its item, as HTML that needs no style sheet. `picture` is the address of its `canvas`."""

@@ -255,6 +255,10 @@ class Boxes(Marking):
     def instruction(self, place: Place) -> str:
         return place.say("Drag on the picture to draw a box.")
 
+    def gestures(self, place: Place) -> Sequence[str]:
+        changing = place.say("Click a box, and then drag it to move it, or drag its handles to resize it.")
+        return [self.instruction(place), changing]
+
     def marks(self, question: Question, regions: Sequence[tuple[Mark, str | None]], view: View) -> list[Mark]:
         width, height = _size(question, view)
         boxes = [_from_percent(region, width, height, label) for region, label in regions]

@@ -92,14 +92,29 @@ class Marking(Kind):
         """How to make a mark once a label is chosen, in the page's language."""
         raise NotImplementedError
 
+    def how_to_answer(self, question: Question, place: Place) -> Sequence[str]:
+        say = place.say
+        return [
+            *([] if question.details["ready"] else [say("Choose a label first.")]),
+            *self.gestures(place),
+            say("To remove a mark, press it in the list of marks. If there is no list, click the mark and press ⌫."),
+            say("If there is nothing to mark, tick “Nothing to mark”."),
+        ]
+
+    def gestures(self, place: Place) -> Sequence[str]:
+        """For the guidelines: how to make a mark, and how to change it."""
+        raise NotImplementedError
+
     def control(self, question: Question, place: Place) -> Control:
         say, offered, target = place.say, _offered(question), place.tags[question.details["in"]]
-        labels, ready = "", question.details["ready"]
+        labels, ready, keys = "", question.details["ready"], question.keys
+        if ready and len(keys) > len(offered):  # a lone label is chosen already, so the first key is not spent on it
+            keys = keys[::-1]
         for slot, (value, caption) in enumerate(offered.items()):
             shown = caption if question.choices else say("Mark")
-            key, colour = question.keys[slot : slot + 1], colour_of(question, value)
+            key, colour = keys[slot : slot + 1], colour_of(question, value)
             labels += f"\n    {markup.label(value, shown, key, colour, chosen=ready)}"
-        nothing = markup.choice(NOTHING, say("Nothing to mark"), question.keys[len(offered) : len(offered) + 1])
+        nothing = markup.choice(NOTHING, say("Nothing to mark"), keys[len(offered) : len(offered) + 1])
         name = markup.attribute(question.name)
         steps = say("Choose a label first."), self.instruction(place), say("To remove a mark, click it and press ⌫.")
         xml = markup.box(
@@ -197,10 +212,10 @@ class Marking(Kind):
         if alike:
             return Settled(marks, Standing.UNANIMOUS, closest)
         if question.consensus == "unanimous":
-            return Settled(None, Standing.DISPUTED, closest)
+            return settle(answers, "unanimous")
         if marks or 2 * answers.count([]) > total:
             return Settled(marks, Standing.MAJORITY, closest)
-        return Settled(None, Standing.TIE, closest)
+        return Settled(None, Standing.TIE, max(map(answers.count, answers)) / total)
 
     def merged(self, answers: Sequence[list[Mark]]) -> tuple[list[Mark], Iterable[int], bool]:
         """The marks that more than half made, how many made each that anybody made, and whether all made the same."""

@@ -16,6 +16,7 @@ from importlib.resources import files
 from itertools import combinations, takewhile
 from typing import Any, ClassVar
 
+from annotation.fields import FieldType
 from annotation.files.tables import cell_text
 from annotation.kinds.base import (
     ALPHA,
@@ -40,8 +41,10 @@ from annotation.kinds.order import Order, apart
 from annotation.pages import markup
 from annotation.pages.markup import Say
 from annotation.tuples import options_in
+from annotation.wording import clip
 
 _NO_KEY = "f19"  # the editor hands out keys of its own to choices that have none
+_QUOTED = 100  # characters of an option's text
 _OPEN = ".lsf-choices:not(:has(:checked))"
 # A choice cannot be pressed if its place is given, if an earlier place is open, or if its option has a place.
 _OUT_OF_TURN = ", ".join(
@@ -148,6 +151,10 @@ class Ordering(AmongColumns):
     def unfinished(self, question: Question, say: Say) -> str:
         """What people are told if a place is open."""
         raise NotImplementedError
+
+    def how_to_answer(self, question: Question, place: Place) -> Sequence[str]:
+        say = place.say
+        return self.instruction(question, say), say("Choose one again to take it back.")
 
     def slots(self, question: Question) -> int:
         return len(question.among)
@@ -315,8 +322,24 @@ class Ordering(AmongColumns):
         look = "display:grid;grid-template-columns:auto minmax(0,1fr);gap:6px 10px;overflow-wrap:anywhere"
         return f'<div style="{look}">{"".join(rows)}</div>'
 
+    def quoting_subject(self, question: Question, content: Content, fields: Mapping[str, FieldType]) -> Subject | None:
+        """A tuple of pictures has only its members' ids."""
+        if not self.scales(question):
+            return None
+        subject = self.subject(question, content) or {}
+        if self.field_type(question, fields) is FieldType.PICTURE:
+            return subject
+        return subject | {"texts": [f"“{clip(content[column], _QUOTED)}”" for column in subject["options"]]}
+
+    def in_words_on(self, question: Question, answer: Any, subject: Subject) -> str:
+        if "members" not in subject:
+            return self.in_words(question, answer)
+        names = dict(zip(subject["options"], subject.get("texts") or subject["members"], strict=True))
+        return self.in_words(question, self.answer_of([names.get(one, one) for one in self.placed(answer)], ()))
+
     def draw(self, question: Question, answer: Any, subject: Subject, picture: str | None = None) -> str:
-        tiers = self.compared(question, answer, subject).tiers
+        named = subject | {"members": subject["texts"]} if "texts" in subject else subject
+        tiers = self.compared(question, answer, named).tiers
         return as_html(" > ".join((" = " if self.has_ties else ", ").join(tier) for tier in tiers))
 
     def as_field(self, question: Question, label: Any, content: Content) -> str:

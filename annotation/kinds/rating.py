@@ -1,7 +1,7 @@
 """A step on a scale of numbers."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -80,6 +80,14 @@ class Rating(Choice):
 
     def slots(self, question: Question) -> int:
         return 0 if _fits_slider(question) else super().slots(question)
+
+    def slider_range(self, question: Question) -> range | None:
+        return range(min(question.choices), max(question.choices) + 1) if _fits_slider(question) else None
+
+    def how_to_answer(self, question: Question, place: Place) -> Sequence[str]:
+        if _fits_slider(question) and not place.leads_on:
+            return [place.say("Click the slider's line to set a value, and drag to change it.")]
+        return super().how_to_answer(question, place)
 
     def script(self, question: Question, place: Place) -> str:
         return _SLIDER_SCRIPT if _fits_slider(question) else ""

@@ -71,4 +71,4 @@ def _by_member(answers: Sequence[list[Any]]) -> Settled:
     chosen = sorted(member for member, number in support.items() if 2 * number > total)
     if chosen or 2 * answers.count([]) > total:
         return Settled(chosen, Standing.MAJORITY, closest)
-    return Settled(None, Standing.TIE, closest)
+    return Settled(None, Standing.TIE, max(map(answers.count, answers)) / total)

@@ -282,6 +282,9 @@ class Spans(Marking):
     def instruction(self, place: Place) -> str:
         return place.say("Select the words.")
 
+    def gestures(self, place: Place) -> Sequence[str]:
+        return [place.say("Drag across words to mark them. A mark takes in every word that it touches.")]
+
     def script_settings(self) -> dict[str, Any]:
         return {"word": WORD.pattern}
 

@@ -3,7 +3,7 @@
 import random
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -72,8 +72,10 @@ class Classes(Several):
             f"\n{''.join(_choice_tags(question.details['classes'], 2))}  </Taxonomy>"
         )
         prompt = markup.box("prompt", markup.header(question.prompt, f"prompt_{place.number}"))
-        hint = say("Open a list, type to search it, and choose with the arrow keys and Enter.")
-        return Control(f"{prompt}\n  {tag}", _STYLE, hint)
+        return Control(f"{prompt}\n  {tag}", _STYLE, " ".join(self.how_to_answer(question, place)))
+
+    def how_to_answer(self, question: Question, place: Place) -> Sequence[str]:
+        return [place.say("Open a list, type to search it, and choose with the arrow keys and Enter.")]
 
     def parse(self, question: Question, values: Values, view: View, place: Place) -> Any:
         group, chosen = question.details["group"], values.get(question.name, [])

@@ -78,9 +78,15 @@ class Text(Kind):
         )
         return Control(asked(question, place, "TextArea", box), hint=place.say("Tab leaves a text box."))
 
+    def how_to_answer(self, question: Question, place: Place) -> Sequence[str]:
+        if _has_draft(question):
+            return [place.say("The text box holds a draft. Edit it, or leave it as it is.")]
+        return [place.say("Type into the text box.")]
+
     def unfit(self, question: Question, content: Content) -> str | None:
         if len(_draft(question, content)) > (most := _longest(question)):
-            return f"its draft of {question.name} has more than {most:,} characters"
+            more = f" (setting `lines` allows {MAX_CHARACTERS_IN_LINES:,})" if most < MAX_CHARACTERS_IN_LINES else ""
+            return f"the draft of {question.name} has more than {most:,} characters{more}"
         return None
 
     def show(self, question: Question, view: View, context: Context) -> bool:
@@ -171,9 +177,14 @@ def _longest(question: Question) -> int:
     return MAX_CHARACTERS_IN_LINES if "lines" in question.details else MAX_CHARACTERS
 
 
+def _has_draft(question: Question) -> bool:
+    return bool(question.details.keys() & {"draft_column", "draft_model"})
+
+
 def _tidy(question: Question, text: str) -> str:
-    """A text of one line has single spaces. One of several keeps its line breaks and indents."""
-    kept = "\n".join(text.strip().splitlines()) if "lines" in question.details else " ".join(text.split())
+    """A text of one line has single spaces. One of several, or from a draft, keeps its line breaks and indents."""
+    has_lines = "lines" in question.details or _has_draft(question)
+    kept = "\n".join(text.strip().splitlines()) if has_lines else " ".join(text.split())
     return unicodedata.normalize("NFC", kept)
 
 

@@ -12,6 +12,7 @@ from annotation.protocols.declaring import choice_changes
 from annotation.protocols.registry import installed_tasks
 from annotation.protocols.roles import Role
 from annotation.protocols.voting import VoteRule
+from annotation.wording import count
 from corpus_builder.campaign.best_first import check_best_first
 from corpus_builder.campaign.items import new_items, source_of
 from corpus_builder.campaign.packets import whole_batches
@@ -221,7 +222,19 @@ def _hand_out(
 
 
 def unstaffed_note(unstaffed: int) -> str:
-    return f"{unstaffed:,} items still need somebody who has not seen or written them. Add a person with --annotators."
+    need, them = count(unstaffed, "item still needs", "items still need"), "it" if unstaffed == 1 else "them"
+    return f"{need} somebody who has not seen or written {them}. Add a person with --annotators."
+
+
+def audit_refusal(protocol: Protocol) -> InputError | None:
+    """Why the task has no label to audit, if it has none."""
+    task = protocol.name
+    if all(question.kind.typed for question in protocol.questions):
+        cause = f"{task} asks only for free text, which has no label to audit"
+        return InputError(cause, fix="Review it with `flagged`.")
+    if all(question.consensus == "all" for question in protocol.questions):
+        return InputError(f"{task} keeps every answer, and so has no label to audit", fix="See `agreement report`.")
+    return None
 
 
 def _no_work_note(name: str) -> str:
@@ -234,7 +247,7 @@ def _bring_in_choices(workspace: Workspace, task: str, planner: Planner) -> None
         batch = planner.batch or planner.begin_batch()
         if task in served_tasks(workspace):
             moved = assignments.move_open_work(workspace, task, batch)
-            planner.notes.append(f"The choices have changed, also in the work that was open ({moved:,} tasks).")
+            planner.notes.append(f"The choices have changed, also in the work that was open ({count(moved, 'task')}).")
         else:
             planner.notes.append("The choices have changed. Work that is already out keeps the earlier ones.")
 
@@ -262,12 +275,8 @@ def check_handout(
     if not pool and not (role is Role.VOTE and crowd_of(workspace, task)):
         fix = [*map(_no_work_note, gone), "Name people with --annotators, such as --annotators ann1,ann2."]
         raise InputError(f"{task} has no annotators", fix=" ".join(fix))
-    if role is Role.AUDIT and all(question.kind.typed for question in protocol.questions):
-        raise InputError(
-            f"{task} asks only for free text, which has no label to audit", fix="Review it with `flagged`."
-        )
-    if role is Role.AUDIT and all(question.consensus == "all" for question in protocol.questions):
-        raise InputError(f"{task} keeps every answer, and so has no label to audit", fix="See `agreement report`.")
+    if role is Role.AUDIT and (refusal := audit_refusal(protocol)):
+        raise refusal
     for stray in get_close_matches(task, workspace.settings.tasks.keys() - {task}, cutoff=0.85):
         if stray not in (*started_tasks(workspace), *declared_tasks(workspace), *installed_tasks()):
             raise InputError(

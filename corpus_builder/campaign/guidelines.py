@@ -25,10 +25,9 @@ if TYPE_CHECKING:
 # A stored version ends with a line for each picture: a link definition, which Markdown does not show.
 _FROZEN = re.compile(r"\n\n\[picture (\S+)\]: sha256:([0-9a-f]{64})")
 _MOST_BYTES, _MOST_PIXELS = 50 * 2**20, 100_000_000
-_HOW_TO_ANSWER = (
-    "Press the key beside an answer, without Shift, or click it. Pressing it again takes it back. To change an answer "
-    "that you have submitted, go back with the arrow at the bottom left, change it, and press Update: without Update, "
-    "the old answer counts."
+_HOW_TO_CHANGE = (
+    "To change an answer that you have submitted, go back with the arrow at the bottom left, change it, and press "
+    "Update: without Update, the old answer counts."
 )
 
 
@@ -120,7 +119,8 @@ def instructions_for(protocol: Protocol, text: str, *, audit: bool = False) -> I
         told = say("Those who chose the images had the guidelines below. Go by their idea of a match.")
         edited = text not in (protocol.guidelines, _starting_text(protocol))
         parts = [say(protocol.audit_guidelines), *([told, text] if edited else [])]
-    return Instructions("\n\n".join([*parts, say(_HOW_TO_ANSWER)]))
+    controls = (" ".join(one.kind.how_to_answer(one, protocol.place_of(one))) for one in protocol.questions)
+    return Instructions("\n\n".join([*parts, *filter(None, dict.fromkeys(controls)), say(_HOW_TO_CHANGE)]))
 
 
 @cache

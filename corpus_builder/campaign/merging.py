@@ -14,6 +14,7 @@ from annotation.labelstudio.screening import SECOND_ANSWER, Fault, Screened, scr
 from annotation.protocols import Protocol
 from annotation.protocols.base import Answers, View
 from annotation.protocols.roles import Origin
+from annotation.wording import count
 from corpus_builder.campaign.arrivals import Arrival
 from corpus_builder.campaign.reconciling import reconcile
 from corpus_builder.campaign.recording import (
@@ -76,7 +77,7 @@ class ImportResult:
 
     def summary(self) -> str:
         aside = ", ".join(f"{count:,} {reason}" for reason, count in sorted(self.set_aside.items()))
-        counts = f"{self.new:,} new answers, {self.edited:,} edited, {self.unchanged:,} already imported"
+        counts = f"{count(self.new, 'new answer')}, {self.edited:,} edited, {self.unchanged:,} already imported"
         return counts + (f"; not counted: {aside}." if aside else ".")
 
 

@@ -17,6 +17,7 @@ from annotation.labelstudio.screening import Fault
 from annotation.protocols import Context, Protocol
 from annotation.protocols.base import Answers, View
 from annotation.protocols.roles import Role, mark_role
+from annotation.wording import count
 from corpus_builder.campaign import raters
 from corpus_builder.campaign.best_first import best_sentences, places_in_order, record_selection
 from corpus_builder.campaign.decisions import Decider, decisions
@@ -122,7 +123,7 @@ class Planner:
             batch = self._expected_batch
             self._take_up(ids, pages, lambda taken: record_selection(workspace, task, batch, best[:taken]))
         if unscored := sum(score is None for _, score in best[: len(ids)]):
-            self.notes.append(f"{unscored:,} sentences have no score, and come last.")
+            self.notes.append(f"{count(unscored, 'sentence')} without a score will come last.")
         self._finish_votes()
 
     def owed(self, limit: int | None = 0) -> None:

@@ -8,6 +8,7 @@ from annotation.errors import InputError, suggest
 from annotation.protocols import Protocol
 from annotation.protocols.roles import Role
 from annotation.protocols.voting import ROUNDS, VoteRule, Voting
+from annotation.wording import count
 from corpus_builder.campaign.tasks import raters_of, task_settings
 from corpus_builder.workspace import Workspace, items
 from corpus_builder.workspace import voting as stored
@@ -76,7 +77,7 @@ def describe(workspace: Workspace, task: str) -> str | None:
     helped = f" and the predictions of the model {voting.model}" if voting.model else ""
     sentences = [
         {
-            VoteRule.ALL: f"Every item is to get {voting.raters} votes.",
+            VoteRule.ALL: f"Every item is to get {count(voting.raters, 'vote')}.",
             VoteRule.UNTIL_DECIDED: f"An item got up to {voting.raters} votes, until no more could change its label.",
             VoteRule.ONE: "An item got one vote.",
             VoteRule.BUDGET: f"A budget of {voting.budget:.0%} of {voting.raters} votes an item was spent in up to "
@@ -91,7 +92,7 @@ def describe(workspace: Workspace, task: str) -> str | None:
     if full := items.count_items(workspace, task, Role.VOTE) - ruled:
         sentences.append(f'{full:,} items that were handed out under votes = "all" are added to the overlap.')
     sentences += [
-        f'{row.items:,} items were first handed out under votes = "{row.rule}".'
+        f'{count(row.items, "item was", "items were")} first handed out under votes = "{row.rule}".'
         for row in counts
         if row.rule != voting.rule
     ]

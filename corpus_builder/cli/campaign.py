@@ -139,7 +139,7 @@ def export_labelstudio(
 
 def _show_handout(handout: "Handout") -> None:
     if handout.for_crowd is not None:
-        say(f"{handout.task}: {handout.for_crowd:,} votes wait for participants.")
+        say(f"{handout.task}: {count(handout.for_crowd, 'vote waits', 'votes wait')} for participants.")
     elif handout.batch is None:
         say(f"{handout.task}: nothing new to hand out.")
     if handout.batch is not None:
@@ -148,7 +148,7 @@ def _show_handout(handout: "Handout") -> None:
         say(f"{handout.task}, batch {handout.batch}: {items}{checks}.")
         say_table(["annotator", "tasks"], handout.loads.items())
     if handout.limit is not None:
-        say(f"The limit of {handout.limit:,} items holds until you move it with --limit, --more or --no-limit.")
+        say(f"The limit of {count(handout.limit, 'item')} holds until you move it with --limit, --more or --no-limit.")
     for note in handout.notes:
         warn(f"Warning: {note}")
 
@@ -244,9 +244,9 @@ def _show_import(result: "ImportResult") -> None:
     if result.set_aside.total() > _MOST_SHOWN:
         say("  `corpus-builder table judgements --history` lists them all.")
     if result.flags:
-        say(f"{result.flags:,} images were flagged and are withdrawn; `corpus-builder table flags` lists them.")
+        say(f"Withdrew {count(result.flags, 'flagged image')}; see `corpus-builder table flags`.")
     if result.retired:
-        say(f"{result.retired:,} items were built on answers that have changed, and are reopened.")
+        say(f"{count(result.retired, 'item')} built on answers that have changed had to be reopened.")
     for note in result.notes:
         warn(f"Warning: {note}")
 
@@ -271,5 +271,6 @@ def add_pairs(
             opened, table, a_column=a_column, b_column=b_column, limit=limit, reading=reading, progress=progress
         )
         step = new_items_step(opened, "relatedness", f"-w {quoted(workspace)}")
-    say(f"{added.added:,} pairs added, {added.duplicates:,} repeats, {added.already_there:,} rows already there.")
+    repeats, there = count(added.duplicates, "repeat"), count(added.already_there, "row")
+    say(f"{count(added.added, 'pair')} added, {repeats}, {there} already there.")
     next_step(step)

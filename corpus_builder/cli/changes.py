@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 
 from annotation.errors import InputError
+from annotation.wording import count
 from corpus_builder.cli.campaign import TaskOption, export_next
 from corpus_builder.cli.common import HERE, WorkspaceOption, new_app, next_step, quoted, say
 
@@ -84,7 +85,10 @@ def void(
         withdrawn, redone_before = withdrawn_images(opened), count_redone(opened)
         asked: dict[str, Any] = {"reason": reason, "task": task, "batch": batch, "annotator": annotator, "undo": undo}
         changed = _do(opened, partial(interventions.void, **asked), dry_run, partial(forecast_void, **asked))
-        say(f"{changed:,} assignments {'count again' if undo else 'are void; their answers stay in the history'}.")
+        if undo:
+            say(f"{count(changed, 'assignment counts', 'assignments count')} again.")
+        else:
+            say(f"{count(changed, 'assignment is', 'assignments are')} void; the answers stay in the history.")
         if annotator and not undo:
             say(f"{annotator} gets no more work{f' in {task}' if task else ''}, unless you `admit` them.")
         if undo and (redone := count_redone(opened) - redone_before) > 0:
@@ -117,7 +121,7 @@ def hand_over(
         action = partial(interventions.hand_over, annotator=name, undo=undo)
         freed = _do(opened, action, dry_run, partial(forecast_hand_over, annotator=name, undo=undo))
         if not undo:
-            say(f"{name} has left, with {freed:,} tasks open.")
+            say(f"{name} has left, with {count(freed, 'task')} open.")
         elif barred := [task for task in started_tasks(opened) if people.annotators(opened, task)[name]]:
             say(f"{name} is back, but was voided, and gets no work in {', '.join(barred)} unless you `admit` them.")
         else:

@@ -7,6 +7,7 @@ import typer
 
 from annotation.errors import InputError
 from annotation.files.options import AS_FOUND, ReadOptions
+from annotation.wording import count
 from corpus_builder.cli.common import HERE, WorkspaceOption, new_app, next_step, quoted, say, table_flags, warn
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ def _show_changes(changes: "StatusChanges") -> None:
     if changes.strangers:
         say(f"Submissions with which nobody joined: {changes.strangers:,}.")
     if changes.not_understood:
-        warn(f"Warning: {changes.not_understood:,} submissions have a status that this version does not know.")
+        warn(f"Warning: this version does not know the status of {count(changes.not_understood, 'submission')}.")
     if changes.voided:
         say(f"Returned or rejected, so their answers no longer count: {', '.join(changes.voided)}")
     if changes.counted_again:

@@ -8,6 +8,7 @@ import typer
 
 from annotation.errors import InputError, UnfinishedError
 from annotation.files.options import AS_FOUND, ReadOptions
+from annotation.wording import count
 from corpus_builder.cli.common import (
     HERE,
     ImageFolder,
@@ -113,8 +114,8 @@ def add_items(
         statuses = ", ".join(f"{count:,} {status}" for status, count in added.statuses.items())
         say(f"New rows: {added.added:,} of {added.rows:,}. The set {set} now has {statuses}, with these columns:")
         say_table(None, added.columns.items())
-    for failure, count in added.failures.items():
-        warn(f"Warning: items without a picture in {failure}: {count:,}. `corpus-builder table items` lists them.")
+    for failure, number in added.failures.items():
+        warn(f"Warning: items without a picture in {failure}: {number:,}. `corpus-builder table items` lists them.")
     end_unfinished(added.to_retry)
     if not added.statuses.get("ready"):
         raise InputError("no item has all its pictures", file=table, fix=_PATHS)
@@ -216,4 +217,4 @@ def add_candidates(
 
 def end_unfinished(to_retry: int) -> None:
     if to_retry:
-        raise UnfinishedError(f"{to_retry:,} downloads failed for now. Run the same command again later.")
+        raise UnfinishedError(f"{count(to_retry, 'download')} failed for now. Run the same command again later.")

@@ -8,6 +8,7 @@ import typer
 
 from annotation.errors import InputError, UnfinishedError
 from annotation.files.options import AS_FOUND, ReadOptions
+from annotation.wording import count
 from corpus_builder.cli.campaign import TaskOption
 from corpus_builder.cli.common import (
     HERE,
@@ -103,15 +104,15 @@ def add_predictions(
             with progress_bars() as progress:
                 asked = ask_model(opened, task=task, model=model, progress=progress, **asking)
             if asking.get("dry_run"):
-                say("\n".join([*asked.notes, f"It would ask about {asked.requests:,} items of {task}."]))
+                say("\n".join([*asked.notes, f"It would ask about {count(asked.requests, 'item')} of {task}."]))
                 return next_step("run it again without --dry-run.")
-            say(f"{asked.answered:,} items of {task} have predictions by {asking.get('name', model)}.")
+            say(f"{_items_have(asked.answered, task)} predictions by {asking.get('name', model)}.")
             _list_unusable(asked, workspace)
         else:
             added = predictions.add_predictions(opened, table, task=task, model=model, reading=reading)
-            say(f"{added.items:,} items of {task} have predictions by {model}.")
+            say(f"{_items_have(added.items, task)} predictions by {model}.")
             if unknown := added.unknown:
-                warn(f"Warning: {len(unknown):,} ids name no item and were left out, such as {unknown[0]!r}.")
+                warn(f"Warning: left out {count(len(unknown), 'id')} that no item has, such as {unknown[0]!r}.")
     return next_step(f"agreement report -w {quoted(workspace)} (scores the model, once people have answered)")
 
 
@@ -128,3 +129,7 @@ def _list_unusable(asked: "AskedModel", workspace: Path) -> None:
         )
     if "failed" in asked.unusable:
         raise UnfinishedError("some items got no reply. Run the same command again to ask about those alone.")
+
+
+def _items_have(number: int, task: str) -> str:
+    return count(number, f"item of {task} has", f"items of {task} have")

@@ -7,6 +7,7 @@ import typer
 
 from annotation.errors import InputError
 from annotation.files.options import AS_FOUND, ReadOptions
+from annotation.wording import count
 from corpus_builder.cli.campaign import TaskOption, export_next
 from corpus_builder.cli.changes import AnswerOption, LikeOption, stated_answers, worded_answers
 from corpus_builder.cli.common import HERE, WorkspaceOption, new_app, next_step, quoted, say, table_flags
@@ -47,8 +48,8 @@ def add_checks(
             known = make_check(opened, item, stated_answers(answer), like=like, task=task, undo=undo)
             say(f"{item} is no check any more." if undo else f"{item} is a check, with {worded_answers(known)}.")
         else:
-            count = checks.add_checks(opened, task, table, agreed=agreed, reading=reading)
-            say(f"Items of {task} with known answers: {count:,}. Later batches mix them in.")
+            known = checks.add_checks(opened, task, table, agreed=agreed, reading=reading)
+            say(f"Items of {task} with known answers: {known:,}. Later batches mix them in.")
     next_step(f"corpus-builder status -w {quoted(workspace)}")
 
 
@@ -76,7 +77,7 @@ def flagged(
         task = meant_task(opened, task)
         if undo:
             restored = interventions.undo_send_back(opened, task, items=named, annotator=annotator)
-            say(f"{restored:,} answers count again, and so do the items built on them.")
+            say(f"{count(restored, 'answer counts', 'answers count')} again, with any items built on them.")
             return export_next(opened, workspace)
         answers = interventions.flagged_answers(opened, task, items=named, annotator=annotator)
         for answer in answers:
@@ -84,7 +85,8 @@ def flagged(
         if send_back and answers:
             _send_back(opened, answers, note)
             return export_next(opened, workspace)
-        say(f"{interventions.accept_answers(opened, answers):,} accepted." if accept else f"{len(answers):,} answers.")
+        listed = count(len(answers), "answer")
+        say(f"{interventions.accept_answers(opened, answers):,} accepted." if accept else f"{listed}.")
         show_invalid([each for each in invalid_submissions(opened) if not named or each.item_id in named])
     undecided = answers and not accept
     return next_step("add --send-back or --accept" if undecided else f"corpus-builder status -w {quoted(workspace)}")
@@ -96,10 +98,12 @@ def _send_back(opened: "Workspace", answers: list["Flagged"], note: str) -> None
 
     before = retired_work(opened)
     retired = send_back(opened, answers, note=note)
-    say(f"{len(answers):,} answers are sent back, and {retired:,} items built on them are retired.")
+    sent = count(len(answers), "answer is", "answers are")
+    say(f"{sent} sent back, and {count(retired, 'item built on them is', 'items built on them are')} retired.")
     for task, now in retired_work(opened).items():
         if now != (then := before.get(task, Retired(0, 0))):
-            say(f"  {task}: {now.items - then.items:,} items retired, with {now.votes - then.votes:,} votes")
+            items, votes = count(now.items - then.items, "item"), count(now.votes - then.votes, "vote")
+            say(f"  {task}: {items} retired, with {votes}")
     if sound := sorted({answer.annotator for answer in answers if not answer.problems}):
         say(f"No problem was found in answers by {', '.join(sound)}. --annotator NAME sends back one person's alone.")
     say("The same command with --undo takes this back, until the answers are corrected.")

@@ -194,11 +194,11 @@ def _say_columns(header: tuple[str, ...], rows: list[tuple[str, ...]]) -> None:
 
 def show_sent(sent: "Sent") -> None:
     """What `export-labelstudio` prints after sending to a server."""
-    removed = f", and took {sent.removed:,} unanswered ones back" if sent.removed else ""
+    removed = f", and took {count(sent.removed, 'unanswered one')} back" if sent.removed else ""
     if sent.managed:
         say(f"The work waits at {sent.url}, while `studio` runs.")
     else:
-        say(f"Sent {sent.added:,} new tasks to {sent.url}{removed}.")
+        say(f"Sent {count(sent.added, 'new task')} to {sent.url}{removed}.")
     if sent.links and not sent.managed:
         rows = [(k.annotator, f"{k.task} {k.batch}", f"{k.open:,}", k.login or "-", k.url) for k in sent.links]
         _say_columns(("Annotator", "Batch", "Open", "Login", "Link"), list(rows))

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from annotation.wording import count
 from corpus_builder.cli.campaign import TaskOption, UrlOption
 from corpus_builder.cli.common import HERE, WorkspaceOption, new_app, next_step, progress_bars, quoted, say
 
@@ -27,7 +28,7 @@ def preview(
         task = meant_task(opened, task)
         shown = studio.preview(opened, task, limit=limit, url=url, progress=progress)
         step = new_items_step(opened, task, f"-w {quoted(workspace)}")
-    say(f"{task} on {shown.items:,} items, for the manager's login. Answers there do not count.\n  {shown.url}")
+    say(f"{task} on {count(shown.items, 'item')}, for the manager's login. Answers there do not count.\n  {shown.url}")
     say(f"Its guidelines are in {shown.guidelines}. Edit them or the task, and preview again.")
     next_step(step)
 

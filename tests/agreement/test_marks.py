@@ -319,3 +319,9 @@ def test_a_box_that_was_flipped_in_label_studio_is_the_same_box(tmp_path):
         {"item": 1, "annotator": who, "box": [dict(zip(SIDES, box, strict=True)) | size]} for who, box in boxes.items()
     ]
     assert scored(write_lines(tmp_path / "boxes.jsonl", records), "boxes").percent_agreement == 100
+
+
+def test_the_confidence_of_a_dispute_is_the_commonest_answers_share(tmp_path):
+    rows = [("p", f"ann{n}", 100 * n, 0, 50, 50) for n in range(4)]
+    (decision,) = consensus_files(write(tmp_path / "b.csv", rows, "item,annotator,x,y,w,h"), kind="boxes").decisions
+    assert (decision.status, decision.confidence) == ("tie", 0.25)

@@ -326,6 +326,23 @@ def test_a_written_consensus_is_read_again_and_systems_are_compared(kind, layout
     )
 
 
+def in_tuples(*answers):
+    """Each answer is its tuple's options, the best first and the worst last."""
+    rows = [(*sorted(answer), answer[0], answer[-1]) for answer in map(str.split, answers)]
+    return pd.DataFrame(rows, columns=["Item1", "Item2", "Item3", "best", "worst"])
+
+
+def test_a_few_options_get_scores_if_the_tuples_differ_and_no_interval_looks_certain(tmp_path):
+    votes = in_tuples("oak elm ash", "elm oak ash", "ash elm fir", "elm fir ash", "yew oak elm", "oak yew elm")
+    question = only(votes, "best-worst", resamples=50)
+    assert {one.name: one.score for one in question.scores} == pytest.approx(
+        {"oak": 0.5, "yew": 0.5, "elm": 0, "ash": -0.5, "fir": -0.5}
+    )
+    assert {one.name for one in question.systems if one.win_rate_ci or one.strength_ci} == {"elm", "ash"}
+    assert "--scores" in " ".join(consensus_files(votes, kind="best-worst").notes)
+    assert "--scores" not in " ".join(consensus_files(as_ends(simulated(3)), kind="best-worst").notes)
+
+
 def test_many_options_get_counted_scores(tmp_path):
     rng, rows = np.random.default_rng(0), []
     for chosen in (rng.choice(60, 4, replace=False) for _ in range(120)):

@@ -55,7 +55,7 @@ def test_check_items_are_spread_through_an_ordered_packet(workspace, scores, tmp
 def test_sentences_without_a_score_come_last(workspace, scores):
     unscored = best(scores)[0]
     workspace._db.execute("UPDATE candidates SET score = NULL WHERE sentence_id = ?", (unscored,))
-    assert "1 sentences have no score, and come last." in assign(workspace, annotators=PEOPLE, best_first=True).notes
+    assert "1 sentence without a score will come last." in assign(workspace, annotators=PEOPLE, best_first=True).notes
     assert shown(workspace)[-1] == unscored
 
 

@@ -159,7 +159,7 @@ def test_sending_back_says_what_it_retires_and_can_be_undone(workspace, tmp_path
     judge(workspace, "relatedness", None, lambda data: {"relatedness": 4})
     (item,) = [decision.item_id for decision in decisions(workspace, "describe")]
     assert (
-        "relatedness: 1 items retired, with 1 votes"
+        "relatedness: 1 item retired, with 1 vote"
         in cli("flagged", "--task", "describe", item, "--send-back", "-w", workspace.root).out
     )
     assert cb.assign(workspace, "describe").items == 1

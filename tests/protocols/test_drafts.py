@@ -33,7 +33,17 @@ def test_lines_are_kept_up_to_the_limit():
     for text, message in (("x" * 20_001, "20,000"), ("\n \n", "needs an answer")):
         with pytest.raises(InvalidAnswer, match=message):
             several.parse({"mended": [text]}, {})
-    assert "20,000" in several.unfit({"caption": "x" * 20_001})
+    assert several.unfit({"caption": "x" * 20_001}).endswith("20,000 characters")
+
+
+def test_a_draft_keeps_its_lines_in_a_small_box(workspace, tmp_path):
+    question, draft = {"name": "mended", "kind": "text", "start_from": "caption"}, "Roses:\n- red\n\n- white"
+    add_table(workspace, tmp_path, 1, caption=draft)
+    cb.declare_task(workspace, "mend", show=["image"], questions=[question], raters=1)
+    judge(workspace, "mend", ["ann1"], lambda data: {"mended": data["before_1"]})
+    row = rows(workspace, tmp_path / "out")["i0"]
+    assert (row["mended"], row["mended_change"]) == ([draft], [0])
+    assert "`lines` allows 20,000" in task(question).unfit({"caption": "x" * 2001})
 
 
 @pytest.mark.parametrize("keys", [{"lines": 0}, {"lines": 41}, {"lines": "8"}, {"start_from": "image"}])

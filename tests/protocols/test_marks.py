@@ -216,3 +216,11 @@ def test_a_mistake_in_the_declaration_is_refused(show, keys, cause):
     with pytest.raises(Mistake) as raised:
         declared({"show": show, "questions": [{"name": "marks", **keys}]})
     assert cause in raised.value.cause
+
+
+@pytest.mark.parametrize(
+    ("choices", "key"), [({}, "1"), ({"choices": ["dog"]}, "1"), ({"choices": ["dog", "cat"]}, "3")]
+)
+def test_nothing_to_mark_has_the_first_key_unless_a_label_must_be_chosen(choices, key):
+    config = declared({"show": ["image"], "questions": [{"name": "things", "kind": "boxes", **choices}]}).config()
+    assert f'hotkey="{key}"' in config.partition('name="nothing_1"')[2].partition("</Choices>")[0]

@@ -9,6 +9,7 @@ import corpus_builder
 from annotation.protocols.declared import translated_guidelines
 from annotation.protocols.phrases import FIELD, catalogue
 from annotation.protocols.registry import BUILT_IN, protocol_class
+from corpus_builder.campaign.guidelines import instructions_for
 from tests.protocols.tasks import declared
 
 LANGUAGES = ("pl", "de", "zh")
@@ -42,3 +43,21 @@ def test_a_built_in_page_has_no_english_left(task):
 
 def test_a_right_to_left_language_turns_the_page():
     assert "direction: rtl" in declared(page_language="he").config() and "direction: rtl" not in declared().config()
+
+
+@pytest.mark.parametrize(
+    ("question", "words"),
+    [
+        ({"kind": "boxes"}, ["draw a box", "move it", "resize it", "To remove", "“Nothing to mark”"]),
+        ({"kind": "spans", "choices": ["a", "b"]}, ["Choose a label", "across words", "“Nothing to mark”"]),
+        ({"kind": "rating", "scale": [-50, 50]}, ["slider"]),
+        ({"kind": "text", "start_from": "by_beta"}, ["holds a draft"]),
+        ({"kind": "rank", "among": ["by_alpha", "by_beta"]}, ["the best first"]),
+        ({"kind": "rating"}, ["Press the key"]),
+    ],
+)
+def test_the_guidelines_end_with_how_to_work_each_control(question, words):
+    keys = {"show": ["image", "caption"], "questions": [{"name": "one", **question}]}
+    english, chinese = (instructions_for(declared(keys, page_language=code), "").text for code in ("en", "zh"))
+    assert all(each in english for each in words) and ("Press the key" in english) == ("Press the key" in words)
+    assert set(re.findall("[A-Za-z]{2,}", chinese)) <= {"Shift", "Update"}

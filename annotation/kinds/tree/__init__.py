@@ -64,6 +64,10 @@ class DependencyTree(Kind):
     def fields(self, question: Question) -> Sequence[str]:
         return ("parses",)
 
+    def how_to_answer(self, question: Question, place: Place) -> Sequence[str]:
+        """Its page has the editor's own help."""
+        return ()
+
     def control(self, question: Question, place: Place) -> Control:
         return page.control(place)
 

@@ -14,6 +14,7 @@ from annotation.files.atomic import atomic_folder
 from annotation.files.options import AS_FOUND, ReadOptions, TableSource
 from annotation.files.paths import expand_home
 from annotation.files.writers import write_table
+from annotation.wording import count
 from corpus_builder.items.reading import given_text
 from corpus_builder.pictures.store import ImageStore
 from corpus_builder.progress import SILENT, Progress
@@ -148,7 +149,9 @@ def rehydrate(
     advice = [_ADVICE[reason] for reason in reasons if reason in _ADVICE]
     advice += standoff.advice_on_unread(items)
     if pictures.retryable:
-        advice.append(f"{pictures.retryable:,} downloads failed for a reason that may pass: run the command again.")
+        advice.append(
+            f"{count(pictures.retryable, 'download')} failed for a reason that may pass: run the command again."
+        )
     if not statuses[CopyStatus.MATCHED] and not advice:
         advice.append("No item matched: check that --source is the text from which the corpus was made.")
     matched, changed, missing = (statuses[status] for status in CopyStatus)

@@ -10,6 +10,7 @@ import jinja2
 import yaml
 
 from annotation.protocols.posing import fenced
+from annotation.wording import count
 from corpus_builder.release.column_types import ValueType, card_type, type_in_words
 from corpus_builder.release.manifest import CELLS_ID, REASONS, Column, Config, Manifest
 from corpus_builder.release.writing.licences import hub_licence, licence_url
@@ -184,7 +185,7 @@ def croissant(manifest: Manifest, sums: dict[str, str]) -> dict[str, Any]:
 def _activities(manifest: Manifest) -> list[dict[str, str]]:
     steps = {
         f"Annotation: {name}": " ".join(
-            [f"{task.annotators:,} annotators gave {task.votes:,} judgements.", *task.disclosures]
+            [f"{count(task.annotators, 'annotator')} gave {count(task.votes, 'judgement')}.", *task.disclosures]
         )
         for name, task in manifest.tasks.items()
     }

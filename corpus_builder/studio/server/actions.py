@@ -11,6 +11,7 @@ from annotation.errors import InputError
 from annotation.files.paths import quoted
 from annotation.kinds.several import MEMBERS_APART
 from annotation.protocols.roles import Role
+from annotation.wording import count
 from corpus_builder.campaign import interventions, rulings
 from corpus_builder.campaign.assigning import assign
 from corpus_builder.campaign.forecasts import Forecast, forecast_hand_over, forecast_handout, forecast_void
@@ -115,7 +116,7 @@ def _refill(asked: Asked) -> Action:
 def _more(asked: Asked) -> Action:
     more, out = asked.number(), count_items(asked.workspace, asked.task or "", Role.VOTE)
     limit = asked.number("limit") if asked.has("limit") else out + more
-    meaning = f"The limit becomes {limit:,} items, and holds until you raise it. Vacant seats are filled too."
+    meaning = f"The limit becomes {count(limit, 'item')}, and holds until you raise it. Vacant seats are filled too."
     calls = _handing_out(asked, limit=limit)
     return Action(f"Hand out {more:,} more of {asked.task}", meaning, *calls, fixed={"limit": limit})
 

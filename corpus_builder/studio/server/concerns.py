@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, NamedTuple
 
+from annotation.wording import count
 from corpus_builder.campaign.status import AnnotatorStatus, TaskStatus
 from corpus_builder.studio.server.figures import Survey
 
@@ -54,14 +55,14 @@ def _concerns(task: TaskStatus, questions: Iterable["QuestionReport"]) -> list[C
 
 def _doubts(person: AnnotatorStatus) -> Iterator[str]:
     if person.checks >= _ENOUGH and (right := person.check_accuracy or 0) < _LEAST_RIGHT:
-        yield f"has {right:.0%} of {person.checks:,} checks right"
+        yield f"has {right:.0%} of {count(person.checks, 'check')} right"
     if person.skipped >= max(_ENOUGH, _MOST_SKIPPED * (person.done + person.skipped)):
-        yield f"has skipped {person.skipped:,} of {person.done + person.skipped:,} items"
+        yield f"has skipped {person.skipped:,} of {count(person.done + person.skipped, 'item')}"
 
 
 def _stalled(task: TaskStatus, person: AnnotatorStatus) -> str | None:
     if not person.open or not task.pace or (person.done and not person.last_day):
         return None
     idle = (datetime.now(UTC).date() - date.fromisoformat(person.last_day or task.pace.first_day)).days
-    since = f"has not answered for {idle:,} days" if person.last_day else "has not begun"
+    since = f"has not answered for {count(idle, 'day')}" if person.last_day else "has not begun"
     return f"{since}, with {person.open:,} open" if idle >= _IDLE_DAYS else None
