@@ -44,7 +44,7 @@ from corpus_builder.workspace import Workspace
 from corpus_builder.workspace.candidates import candidate_systems, has_systems
 from corpus_builder.workspace.decisions import cached_decisions
 from corpus_builder.workspace.images import get_image
-from corpus_builder.workspace.items import dump
+from corpus_builder.workspace.items import dump, find_item
 from corpus_builder.workspace.votes import voided_judgements
 from corpus_builder.workspace.withdrawals import withdrawn_images
 
@@ -58,6 +58,7 @@ def agreement_report(
     task: str | None = None,
     names: Mapping[str, str] | None = None,
     texts: bool = True,
+    option_texts: bool = True,
     seed: int = 0,
     resamples: int = 1000,
     cross_check: bool = False,
@@ -68,6 +69,7 @@ def agreement_report(
     """Agreement on the current, valid votes of every task, or of one.
 
     `names` replaces annotators' names before anything is computed. Without `texts`, disputed items show only ids.
+    Without `option_texts`, disputed tuples do not quote their members.
     Every model with predictions is scored against the people, whom it may trail by `epsilon`.
     An audit leaves out the items that a release has `withheld`, by task.
     """
@@ -88,12 +90,22 @@ def agreement_report(
             entries = reader.entries(same_picture, (withheld or {}).get(name, ()))
             report.questions += [entry for entry in entries if isinstance(entry, model.QuestionReport)]
             report.not_scored += [entry for entry in entries if isinstance(entry, model.NotScored)]
+        for question in report.questions if texts and option_texts else ():
+            _quote_options(workspace, question)
     if not texts:
         for question in report.questions:
             for dispute in question.disputed:
                 quotes = question.trees or "text" in (dispute.subject or ())
                 dispute.text, dispute.subject, dispute.answers = None, None, [] if quotes else dispute.answers
     return report
+
+
+def _quote_options(workspace: Workspace, scored: model.QuestionReport) -> None:
+    protocol = load_protocol(workspace, scored.task or "")
+    asked = next(question for question in protocol.questions if question.name == scored.name)
+    for dispute in scored.disputed:
+        if dispute.subject and (item := find_item(workspace, protocol.name, dispute.item)):
+            dispute.subject = asked.kind.quoting_subject(asked, item.content, protocol.fields) or dispute.subject
 
 
 def agreement_html(workspace: Workspace, report: Report, *, pictures: bool = True, source: str = "") -> str:

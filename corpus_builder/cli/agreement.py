@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from annotation.errors import InputError
+from annotation.wording import count
 from corpus_builder.cli.common import (
     JsonOption,
     new_app,
@@ -135,8 +136,8 @@ def _write_scores(result: "Report", path: Path) -> None:
         for one in question.scores
     ]
     if not rows:
-        cause = "there are no counted scores, which come from rank or best-worst answers to tuples of many options"
-        raise InputError(cause, fix="Leave out --scores. A few systems get their strengths in the report itself.")
+        cause = "there are no counted scores, which come from rank or best-worst answers where no item has all options"
+        raise InputError(cause, fix="Leave out --scores. The report itself has the options' win rates and strengths.")
     counts, about = dict.fromkeys(("best", "worst", "shown"), int), dict.fromkeys(("task", "question", "origin"), str)
     write_table(path, {"option": str, "score": float, **counts, **about}, rows)
 
@@ -272,12 +273,15 @@ def consensus(
             result = consensus_labels(opened, task=task, method=method)
     else:
         result = consensus_files(files or [], method=method, **options)
-    say(f"Wrote {result.write(output):,} rows to {output}{f', by the method {method}' if method else ''}:")
+    rows, decided = result.write(output), len(result.decisions)
+    how = (f", in {count(rows, 'row')}" if rows != decided else "") + (f", by the method {method}" if method else "")
+    say(f"Wrote {count(decided, 'decision')} to {output}{how}:")
     say_table(None, result.statuses.most_common())
     for note in (*result.notes, *(f"Not decided: {entry.name}, since {entry.reason}." for entry in result.not_scored)):
         say(f"- {note}")
-    undecided = sum(decision.label is None for decision in result.decisions)
-    advice = f"have another person judge the rows with an empty label ({undecided:,})."
+    undecided = [decision for decision in result.decisions if decision.label is None]
+    items, statuses = count(len({each.item for each in undecided}), "item"), sorted({each.status for each in undecided})
+    advice = f"have another person judge the {items} with the status {' or '.join(statuses)}."
     next_step(advice if undecided else "cite the agreement beside these labels: `agreement report` gives it.")
 
 

@@ -48,8 +48,8 @@ def add_checks(
             known = make_check(opened, item, stated_answers(answer), like=like, task=task, undo=undo)
             say(f"{item} is no check any more." if undo else f"{item} is a check, with {worded_answers(known)}.")
         else:
-            known = checks.add_checks(opened, task, table, agreed=agreed, reading=reading)
-            say(f"Items of {task} with known answers: {known:,}. Later batches mix them in.")
+            added = checks.add_checks(opened, task, table, agreed=agreed, reading=reading)
+            say(f"Items of {task} with known answers: {added:,}. Later batches mix them in.")
     next_step(f"corpus-builder status -w {quoted(workspace)}")
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from annotation.wording import count
 from corpus_builder.cli.common import (
     HERE,
     MOST,
@@ -128,9 +129,9 @@ def _show_task(task: "TaskStatus") -> None:
     def number(value: float | None, form: str) -> str | None:
         return None if value is None else format(value, form)
 
-    raters = "1 rater" if task.raters == 1 else f"{task.raters} raters"
-    say(f"\n{task.task}: {sum(task.items.values()):,} items, {raters} each, batches: {task.batches}")
-    outcomes = [f"{count:,} {(CAPTIONS | _OUTCOMES).get(name, name)}" for name, count in task.outcomes.items()]
+    sizes = f"{count(sum(task.items.values()), 'item')}, {count(task.raters, 'rater')}"
+    say(f"\n{task.task}: {sizes} each, batches: {task.batches}")
+    outcomes = [f"{items:,} {(CAPTIONS | _OUTCOMES).get(name, name)}" for name, items in task.outcomes.items()]
     say("  " + ", ".join(outcomes) + (f" ({task.adjudicated:,} adjudicated)" if task.adjudicated else ""))
     if (pace := task.pace) and pace.finish:
         say(f"  Answers left: {pace.answers_left:,}. At {pace.answers_per_day:,.1f} a day, they end on {pace.finish}.")
@@ -144,7 +145,7 @@ def _show_task(task: "TaskStatus") -> None:
         more = " and others, which --json lists" if displaced[_MOST_LISTED:] else ""
         say(f"  Items whose ruling no longer counts: {', '.join(displaced[:_MOST_LISTED])}{more}")
     if task.limit is not None:
-        say(f"  Limited to {task.limit:,} items, until an export with --limit, --more or --no-limit moves that.")
+        say(f"  Limited to {count(task.limit, 'item')}, until an export with --limit, --more or --no-limit moves that.")
     if task.paused:
         say("  Paused: no work is handed out, and the workspace's own server takes no answers.")
     if task.crowd is not None:
@@ -154,9 +155,9 @@ def _show_task(task: "TaskStatus") -> None:
         share = f" ({saved.saved / total:.0%})" if (total := saved.saved + saved.votes) else ""
         say(f'  votes = "{saved.rule}": {saved.saved:,} votes saved{share} on {saved.finished:,} finished items.')
         say(f"  Alpha comes from a random overlap of {saved.overlap:,} items with {saved.overlap_votes} votes each.")
-    for origin, count in task.origins.items():
+    for origin, made in task.origins.items():
         if origin != "human":
-            say(f"  {count:,} of the answers are {origin.replace('model', 'model-made').upper()}, not people's.")
+            say(f"  {made:,} of the answers are {origin.replace('model', 'model-made').upper()}, not people's.")
     say_table(
         ["annotator", "done", "open", "skipped", "void", "median s", "checks right", "hours worked", "hours left"],
         [
@@ -220,5 +221,5 @@ def table(
 
     with Workspace(workspace) as opened:
         rows = export_table(opened, name, output, history=history, since=since, until=until)
-    say(f"{rows:,} rows are in {output}.")
+    say(f"{count(rows, 'row is', 'rows are')} in {output}.")
     next_step(f"corpus-builder status -w {quoted(workspace)}")

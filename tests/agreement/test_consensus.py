@@ -78,7 +78,7 @@ def test_dawid_skene_refuses_continuous_ratings():
 def test_the_command_writes_the_table(tmp_path):
     source, output = tmp_path / "labels.csv", tmp_path / "out" / "gold.csv"
     source.write_text("item,annotator,label\nx,1,=A1\nx,2,=A1\ny,1,a\ny,2,b\n", encoding="utf-8")
-    assert "empty label (1)" in agreement("consensus", source, "--output", output).out
+    assert "the 1 item with the status tie" in agreement("consensus", source, "--output", output).out
     assert output.read_text(encoding="utf-8").splitlines() == [
         "item,question,label,status,confidence",
         "x,label,'=A1,unanimous,1.0",

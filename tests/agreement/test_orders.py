@@ -386,3 +386,26 @@ def test_ruddit_gives_its_published_scores(data):
     assert len(published) == 6000 and (scores[published.index] - published).abs().max() < 0.000501
     assert question.coefficients["Split-half reliability (Pearson)"].value == pytest.approx(0.876, abs=0.003)
     assert question.verdict.startswith("Reliable: the scores' split-half reliability is 0.88.")
+
+
+def test_options_are_not_called_systems(tmp_path):
+    out = agreement(
+        "report", saved(as_lists(simulated(5)), tmp_path), "--kind", "rank", "--markdown", tmp_path / "m"
+    ).out
+    words = out.replace(str(tmp_path), "") + (tmp_path / "m").read_text(encoding="utf-8")
+    assert "Options" in words and "system" not in words.lower()
+
+
+@pytest.mark.parametrize("length", [3, 40])
+def test_a_dispute_shows_where_long_orders_differ(length, tmp_path):
+    start = [f"the_generator_{n}" for n in range(length)]
+    votes = [(1, "ada", [*start, "oak", "elm"]), (1, "ben", [*start, "elm", "oak"])]
+    out = agreement("report", saved(as_lists(votes), tmp_path), "--kind", "rank", "--resamples", 0).out
+    disputed = " ".join(out.partition("Most disputed")[2].split())
+    assert "oak > elm by ada" in disputed and "elm > oak by ben" in disputed
+
+
+def test_a_consensus_counts_its_items_and_its_rows(tmp_path):
+    votes = saved(as_lists([(1, "ada", NAMES), (2, "ada", NAMES), (2, "ben", NAMES[::-1])]), tmp_path)
+    out = " ".join(agreement("consensus", votes, "--kind", "rank", "--output", tmp_path / "labels.csv").out.split())
+    assert "Wrote 2 decisions" in out and "in 5 rows" in out and "the 1 item with the status tie" in out

@@ -10,6 +10,7 @@ from tests.protocols.tasks import add_table, declared
 from tests.support.campaigns import judge, open_tasks
 from tests.support.commands import cli
 from tests.support.labelling import both_sizes, open_page
+from tests.support.managing import act, soup
 
 MENDED = {"name": "mended", "kind": "text", "lines": 6, "start_from": "caption"}
 QUALITY = {"name": "quality", "kind": "rating", "prompt": "How good?", "scale": [0, 100], "ends": ["Bad", "Perfect"]}
@@ -68,6 +69,18 @@ def test_a_few_values_of_a_slider_are_not_reported_as_classes(workspace, tmp_pat
     judge(workspace, "rate", ["ann1", "ann2"], lambda _: {"quality": next(values)})
     (question,) = cb.agreement_report(workspace).questions
     assert question.alpha is not None and not question.labels and not question.confusions
+
+
+def test_a_sliders_steps_are_not_spelt_out(workspace, site, tmp_path):
+    add_table(workspace, tmp_path, 2)
+    cb.declare_task(workspace, "rate", show=["image"], questions=[QUALITY | {"scale": [-20, 20]}], raters=1)
+    judge(workspace, "rate", ["ann1"], lambda _: {"quality": -7})
+    cli("release", "-w", workspace.root, "--output", tmp_path / "out", "--dev", 0, "--test", 0)
+    assert "whole numbers from -20 (Bad) to 20 (Perfect)." in (tmp_path / "out/README.md").read_text(encoding="utf-8")
+    (box,) = soup(site.manager.get("/manager/item?task=rate&id=i0")).select(".own-answer fieldset input")
+    assert [box[key] for key in ("type", "min", "max", "value")] == ["number", "-20", "20", "-7"]
+    assert act(site, "check", task="rate", item="i0", **{box["name"]: "13"})
+    assert "13" in soup(site.manager.get("/manager/item?task=rate&id=i0")).select_one(".answer.label").text
 
 
 def test_the_release_says_how_much_was_changed(workspace, tmp_path):

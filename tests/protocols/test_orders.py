@@ -19,6 +19,7 @@ from tests.protocols.tasks import declared, option_showing
 from tests.release.corpora import CHOICE, all_rows, all_text, by_id, picture, sentence
 from tests.support.campaigns import answered, bring_back, judge, open_tasks
 from tests.support.commands import agreement, cli
+from tests.support.managing import ready, soup
 
 AMONG = ["by_a", "by_b", "by_c", "by_d"]
 QUESTIONS = [
@@ -240,6 +241,20 @@ def test_members_of_tuples_are_released_with_their_scores(workspace, scaled, tmp
     standoff = release(workspace, tmp_path / "standoff", standoff=True, dev=2, test=2)
     assert sentence(3) not in all_text(standoff)
     assert cb.rehydrate(standoff, tmp_path / "items.csv", tmp_path / "rebuilt").matched == 12
+
+
+@pytest.mark.parametrize("kind", ["best-worst", "rank"])
+def test_disputed_tuples_show_their_texts_except_in_a_release(workspace, scaled, site, in_this_process, tmp_path, kind):
+    scaled("text", kind)
+    judge(workspace, "scale", PEOPLE[:2], at_random(load_protocol(workspace, "scale")))
+    out = agreement("report", "-w", workspace.root, "--resamples", 0, "--html", tmp_path / "report.html").out
+    listed = soup(site.manager.get("/manager/items?task=scale")).select_one("main").text
+    for shown in (out.partition("Most disputed")[2], (tmp_path / "report.html").read_text("utf-8"), listed):
+        assert any(f"“{sentence(n)}”" in " ".join(shown.split()) for n in range(12)) and "option_" not in shown
+    assert "Audit" not in [button.text for button in ready(site).select("button")]
+    assert not any(
+        f"“{sentence(n)}" in all_text(out) for out in [release(workspace, tmp_path / "out")] for n in range(12)
+    )
 
 
 def test_a_member_that_is_withdrawn_or_taken_down_is_neither_shown_nor_released(workspace, scaled, tmp_path):

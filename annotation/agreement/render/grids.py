@@ -251,6 +251,11 @@ def cross_check_line(check: model.CrossCheck) -> str:
     return f"{check.package} gives {decimal(check.alpha, 6)}: {'the same' if check.matches else 'NOT the same'}."
 
 
+def compared_noun(question: model.QuestionReport) -> str:
+    """An order may be of anything, such as words or fruit."""
+    return "system" if question.level in SCALES else "option"
+
+
 def system_grid(question: model.QuestionReport) -> Grid:
     def row(system: model.SystemStrength) -> list[Cell]:
         rate, bounds = system.win_rate, system.win_rate_ci
@@ -259,7 +264,7 @@ def system_grid(question: model.QuestionReport) -> Grid:
         cells = [Cell(won.strip(), bar=rate, mark=0.5), Cell(strength.strip())]
         return [name_cell(system.name), *cells, number_cell(system.comparisons)]
 
-    of_pick = question.level in SCALES
+    of_pick, noun = question.level in SCALES, compared_noun(question)
     note = (
         (
             "A chosen option beats each other one on its screen, “equal” is half a win, and “none” is left out. "
@@ -270,10 +275,11 @@ def system_grid(question: model.QuestionReport) -> Grid:
         + (
             "A strength higher by 1 means odds of 2.7 to 1."
             if all(system.strength is not None for system in question.systems)
-            else "There are no strengths, since some systems never lost to the rest, or never met them."
+            else "There are no strengths, since some never lost to the rest, or never met them."
         )
     )
-    noun = "option" if question.scores else "system"
+    if len({system.win_rate_ci is None for system in question.systems}) > 1:
+        note += " One that won the same share in each of its items, or had only one, has no interval."
     header = [noun, "win rate", f"{'Bradley-Terry' if of_pick else 'Plackett-Luce'} strength", "comparisons"]
     return Grid(f"{noun.title()}s", header, list(map(row, question.systems)), note)
 

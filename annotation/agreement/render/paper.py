@@ -13,6 +13,7 @@ from annotation.agreement.render.grids import (
     annotator_number,
     audit_line,
     bracket,
+    compared_noun,
     decimal,
     level_name,
     percent,
@@ -166,7 +167,7 @@ def _sentences(question: QuestionReport, report: Report) -> Iterator[str]:
         beaten = "a chosen option beating each other one shown"
         beaten = beaten if question.level in SCALES else "an option beating each one that was put below it"
         yield (
-            f"With {beaten}, and a tie as half a win, the systems' win rates were: "
+            f"With {beaten}, and a tie as half a win, the {compared_noun(question)}s' win rates were: "
             f"{rates} (95% intervals from resampling items)."
         )
     yield from model_sentences(question)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from annotation.agreement.model import Answer, Dispute, QuestionReport, Report
+from annotation.agreement.model import QuestionReport, Report
 from annotation.agreement.render import choice_grids, grids
+from annotation.agreement.render.disputes import dispute_lines
 from annotation.agreement.render.grids import decimal, percent
 from annotation.agreement.render.models import model_grids
 from annotation.agreement.render.terminal import WIDTH, bullets, table, width_of, wrap
 from annotation.agreement.stats.ratings import NUMERIC
-from annotation.kinds.base import NONE
 from annotation.wording import clip, count
 
 
@@ -52,17 +52,6 @@ def _headline(question: QuestionReport) -> Iterator[str]:
         yield from wrap(grids.cross_check_line(question.cross_check))
 
 
-def _answer(answer: Answer, is_choice: bool, by_name: bool) -> str:
-    label = f"image {answer.label}" if is_choice and answer.label != NONE else clip(answer.label, 24)
-    return f"{label} by {' and '.join(answer.annotators)}" if by_name else f"{label} ×{answer.count}"
-
-
-def _dispute(dispute: Dispute, is_choice: bool) -> str:
-    by_name = 0 < sum(len(answer.annotators) for answer in dispute.answers) <= 3
-    answers = " · ".join(_answer(answer, is_choice, by_name) for answer in dispute.answers)
-    return "  " + clip(f"{clip(dispute.text or dispute.item, 44)}: {answers}", WIDTH - 2)
-
-
 def _question(question: QuestionReport) -> Iterator[list[str]]:
     yield list(_headline(question))
     yield bullets("Caveats", question.caveats)
@@ -93,6 +82,6 @@ def _question(question: QuestionReport) -> Iterator[list[str]]:
     if len(question.batches) > 1:
         yield table(grids.subset_grid("By batch", "batch", question.batches))
     if question.disputed:
-        lines = (_dispute(dispute, match is not None) for dispute in question.disputed[:3])
+        lines = (line for dispute in question.disputed[:3] for line in dispute_lines(question, dispute))
         yield [f"Most disputed, of {count(question.disputed_items, 'item')}", *lines]
     yield bullets("Notes", question.notes)

@@ -83,7 +83,9 @@ def public_report(
     withdrawn = any(Withholding.WITHDRAWN in draft.withheld.values() for draft in drafts.tables.values())
     texts = not (standoff or settings.takedown or settings.omit_columns or withdrawn)
     withheld = {task: drafts.tables[table].withheld for task, table in drafts.table_of.items()}
-    report = agreement_report(drafts.workspace, names=names, texts=texts, withheld=withheld, progress=progress)
+    report = agreement_report(
+        drafts.workspace, names=names, texts=texts, option_texts=False, withheld=withheld, progress=progress
+    )
     report.questions = [question for question in report.questions if question.task in tasks]
     report.not_scored = [entry for entry in report.not_scored if entry.task in tasks]
     for question in report.questions:

@@ -306,6 +306,8 @@ def _meaning(protocol: Protocol, question: Question) -> str:
     named = {str(value): caption.removeprefix(f"{value} ") for value, caption in question.choices.items()}
     answers = [str(answer) for answer in question.kind.classes(question) if str(answer) not in named]
     answers += [value if said in ("", value) else f"{value} ({said})" for value, said in named.items()]
+    if question.kind.slider_range(question):
+        answers = [f"whole numbers from {answers[0]} to {answers[-1]}"]
     prompt = question.prompt if question.prompt != question.name else ""
     offered = f"Answers: {', '.join(answers)}." if answers and isinstance(protocol, Declared) else ""
     rule = "Every answer given" if question.consensus == "all" else f"The label by the rule {question.consensus}"

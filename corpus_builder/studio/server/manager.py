@@ -12,6 +12,7 @@ from flask.typing import ResponseReturnValue
 
 from annotation.errors import InputError
 from annotation.files.paths import quoted
+from corpus_builder.campaign.assigning import audit_refusal
 from corpus_builder.campaign.tables import export_table
 from corpus_builder.campaign.tasks import load_protocol
 from corpus_builder.studio.accounts import study_links
@@ -61,6 +62,7 @@ def campaign() -> str:
         names=people.annotators(opened),
         study_links=study_links(opened),
         audit_line=audit_line,
+        can_audit=lambda task: not audit_refusal(load_protocol(opened, task)),
         shown_by_id=_shown_by_id,
     )
 

@@ -57,6 +57,7 @@ class Offer(NamedTuple):
     options: dict[str, Said]
     several: bool
     chosen: list[str]
+    steps: range | None = None  # in place of the options, for a long scale
 
 
 class Related(NamedTuple):
@@ -147,6 +148,9 @@ class Shown:
             return Said(name, f"picture {candidates.index(answer) + 1}", picture)
         drawing = self.protocol.draw(question, answer, view, self._address) if view else ""
         words = kind.in_words(question, answer)
+        if quoting := kind.quoting_subject(question, content, self.protocol.fields):
+            names = kind.in_words_on(question, answer, kind.subject(question, content) or {})
+            return Said(name, kind.in_words_on(question, answer, quoting), drawing=drawing, caption=names)
         if drawing and question.among and words not in html.unescape(drawing):
             return Said(name, clip(words, _BRIEF), drawing=drawing, caption=words)
         return Said(name, clip(words, _BRIEF) or "(nothing)", picture, drawing)
@@ -194,6 +198,9 @@ class Shown:
         for question in self.protocol.questions:
             kind, label = question.kind, None if self.is_withheld else self.item.labels.get(question.name)
             if not kind.scale(question):
+                continue
+            if steps := kind.slider_range(question):
+                yield Offer(question, {}, False, [cell_text(label)] if label in steps else [], steps)
                 continue
             answers = [*(kind.candidates(question, self.item.content) or ()), *kind.classes(question)]
             several = kind.scale(question) == "masi"
