@@ -203,10 +203,10 @@ def _box_in(record: Mapping[str, Any], label: str | None) -> _Box:
     else:
         right, bottom = x + number_in(record.get("width"), "width"), y + number_in(record.get("height"), "height")
     if right < x or bottom < y:
-        side, size = ("width", right - x) if right < x else ("height", bottom - y)
+        side, length = ("width", right - x) if right < x else ("height", bottom - y)
         far = "its bottom right corner" if "right" in record else "its size from there"
         raise InvalidAnswer(
-            f"the box at {x:g}, {y:g} has a negative {side} ({size:g}); give its top left corner, and {far}"
+            f"the box at {x:g}, {y:g} has a negative {side} ({length:g}); give its top left corner, and {far}"
         )
     return _Box(x, y, right, bottom, label)
 

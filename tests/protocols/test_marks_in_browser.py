@@ -177,6 +177,24 @@ def test_a_box_is_moved_and_opened_again(studio, browser, workspace, tmp_path, s
     assert before["y"] - after["y"] == pytest.approx(before["height"] / 2, rel=0.25)
 
 
+def test_a_box_is_resized_and_the_first_key_is_nothing_to_mark(studio, browser, workspace, tmp_path):
+    start_grounding(workspace, tmp_path)
+    hand_out(workspace, "ground")
+    with open_page(browser, studio.link("ann1"), **LAPTOP) as tab:
+        page, width = tab.page, "labelling.annotation.regions[0].width"
+        page.keyboard.press("1")
+        page.wait_for_selector(".marking .answers input:checked", state="attached")
+        (left, top), (right, bottom) = red_corners(page)
+        drag(page, (left, top), (right, bottom))
+        listed(tab, "Box 1")
+        before, middle = page.evaluate(width), ((left + right) / 2, (top + bottom) / 2)
+        tap(page, middle)
+        tab.wait("labelling.annotation.selectedRegions.length == 1")
+        tab.drawn()
+        drag(page, (right, bottom), middle)
+        tab.wait(f"Math.abs({width} / {before} - 0.5) < 0.1")
+
+
 def test_marks_that_are_sent_back_return_to_their_author_alone(studio, browser, workspace, tmp_path, counted):
     start_wrong_words(workspace, tmp_path)
     questions = [{"name": kind, "kind": kind} for kind in ("text", "spans", "boxes")]

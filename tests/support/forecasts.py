@@ -49,7 +49,7 @@ def check_forecast(workspace, call, arguments):
             taken = cb.rehearse(workspace, lambda w: call(w, **arguments) and count_items(w, handout.task, Role.VOTE))
             assert taken.result - before <= (int(most[1]) if most else 0), context
         else:
-            short = re.search(r"(\d+) items still need", notes)
+            short = re.search(r"(\d+) items? still need", notes)
             assert handout.unstaffed == (int(short[1]) if short else 0) or "up to" in notes or "is drawn" in notes, (
                 context
             )

@@ -71,7 +71,7 @@ def kind_in_cells(answers: Answers, options: LabelOptions) -> dict[str, str] | N
     if answers.parts or options.get("parts") or (is_told and len(texts) == len(distinct)):
         return None
     given = as_list(options.get("separator"))
-    for mark in given or [None, *(mark for mark in _SEPARATORS if any(mark in text for text in texts))]:
+    for mark in given or ["", *(mark for mark in _SEPARATORS if any(mark in text for text in texts))]:
         cells = [parts_in(label, mark) for label in distinct]
         for name, form in _forms():
             may_be = any(map(form.recognises, filter(None, cells)))
@@ -80,7 +80,7 @@ def kind_in_cells(answers: Answers, options: LabelOptions) -> dict[str, str] | N
     return None
 
 
-def _by_item(answers: Answers, options: LabelOptions, separator: str | None) -> dict[str, list[list[Any]]]:
+def _by_item(answers: Answers, options: LabelOptions, separator: str) -> dict[str, list[list[Any]]]:
     """The answers to the first items, which may lie anywhere in the files."""
     found, is_missing = defaultdict(list), missing_test(as_list(options.get("missing")))
     wanted = set(answers.distinct("item", _ITEMS))
