@@ -231,7 +231,11 @@ def items_of(workspace: Workspace, unit: str, needed: Sequence[str] = ()) -> Ite
 
 def offered_to(workspace: Workspace, protocol: Protocol) -> Iterator[Item]:
     """The items of a task's source that are not withdrawn, and about which its questions can be asked."""
-    offered, withdrawn = items_of(workspace, protocol.unit, protocol.columns), withdrawn_ids(workspace, protocol.unit)
+    return _askable(workspace, protocol, items_of(workspace, protocol.unit, protocol.columns))
+
+
+def _askable(workspace: Workspace, protocol: Protocol, offered: Iterable[Item]) -> Iterator[Item]:
+    withdrawn = withdrawn_ids(workspace, protocol.unit)
     return (item for item in offered if item.id not in withdrawn and not protocol.unfit(item.content))
 
 
@@ -325,9 +329,12 @@ def _draw_sample(workspace: Workspace, task: str, offered: Iterable[Item], size:
 
 
 def _has_new_items(workspace: Workspace, protocol: Protocol) -> bool:
-    """Sentences are looked for where they are stored, since building every item only to find it taken is slow."""
+    """Stored items are looked for where they are, since building every item only to find it taken is slow."""
     if protocol.unit == "sentence":
         return any_waiting(workspace, protocol.name)
+    if protocol.unit in item_sets(workspace).keys() - UNIT_FIELDS.keys():
+        untaken = ready_items(workspace, protocol.unit, protocol.columns, new_to=protocol.name)
+        return any(_askable(workspace, protocol, untaken))
     return any(new_items(workspace, protocol))
 
 

@@ -221,11 +221,18 @@ def set_rows(workspace: Workspace, name: str) -> Iterator[ItemRow]:
     return (_row(*row) for row in workspace._db.execute(query, (name,)))
 
 
-def ready_items(workspace: Workspace, name: str, fields: Sequence[str], group: str | None = None) -> Iterator[Item]:
-    """A set's items with these fields, in the order of adding. The caller may write meanwhile."""
-    query = """SELECT position, item_id, cells, pictures FROM added_items
-               WHERE item_set = :name AND status = 'ready' AND position > :after ORDER BY position"""
-    for _, item_id, cells, pictures in paged(workspace, query, 0, name=name):
+def ready_items(
+    workspace: Workspace, name: str, fields: Sequence[str], group: str | None = None, *, new_to: str | None = None
+) -> Iterator[Item]:
+    """A set's items with these fields, in the order of adding, less those that the task `new_to` has taken up.
+
+    The caller may write meanwhile.
+    """
+    query = """SELECT position, item_id, cells, pictures FROM added_items AS a
+               WHERE item_set = :name AND status = 'ready' AND position > :after
+                 AND NOT EXISTS (SELECT 1 FROM items WHERE task = :task AND item_id = a.item_id)
+               ORDER BY position"""
+    for _, item_id, cells, pictures in paged(workspace, query, 0, name=name, task=new_to):
         content = orjson.loads(cells) | orjson.loads(pictures or "{}")
         yield Item(item_id, {field: content[field] for field in fields}, name, content.get(group) or None)
 
