@@ -19,12 +19,36 @@ from corpus_builder.settings.filters import FilterSettings
 from corpus_builder.settings.search import MATCHING, MODELS, Match
 from corpus_builder.workspace import Workspace, crawling
 from corpus_builder.workspace.crawling import CrawlOptions, LastSearch, SearchFlags, changing_state, crawl_state
+from corpus_builder.workspace.funnel import crawl_funnel
 
 _LIMITS = {
     "max_bytes": Failure.TOO_LARGE,
     "max_pixels": Undecodable.TOO_MANY_PIXELS,
     "max_redirects": Failure.TOO_MANY_REDIRECTS,
 }
+
+
+def has_work_left(workspace: Workspace) -> bool:
+    """Whether the last crawl was cut short, or sentences or downloads wait for another."""
+    state, funnel = crawl_state(workspace), crawl_funnel(workspace)
+    waiting = funnel.sentences["pending"] or funnel.sentences["retry"] or funnel.candidates["retry"]
+    return bool(waiting) or state.last_whole_run != state.runs
+
+
+def lasting_flags(workspace: Workspace, resumes: bool, progress: Progress, **given: Any) -> dict[str, Any]:
+    """Those that are given. A crawl that `resumes` another keeps that one's too, and so ends as it would have."""
+    flags = {name: value for name, value in given.items() if value is not None}
+    kept = {name: value for name, value in crawl_state(workspace).flags.items() if resumes and name not in flags}
+    if kept:
+        spelt = " ".join(_spelt(name, value) for name, value in kept.items())
+        progress.note(f"Going on with the last crawl's {spelt}. To do without, name the source again.")
+    return kept | flags
+
+
+def _spelt(name: str, value: Any) -> str:
+    if isinstance(value, bool):
+        return f"--{name}" if value else f"--no-{name}"
+    return f"--{name.replace('_', '-')} {value:g}"
 
 
 def search_flags(workspace: Workspace, given: SearchFlags) -> SearchFlags:
@@ -43,14 +67,14 @@ def search_flags(workspace: Workspace, given: SearchFlags) -> SearchFlags:
     )
 
 
-def matching_flags(workspace: Workspace, where: SearchFlags, **given: Any) -> dict[str, Any]:
-    """The flags of `MATCHING`. Unless `where` names an index or provider, the last crawl's fill in the others."""
+def matching_flags(workspace: Workspace, afresh: bool, **given: Any) -> dict[str, Any]:
+    """The flags of `MATCHING`. Unless the crawl searches `afresh`, the last one's fill in the others."""
     flags = {name: value for name, value in given.items() if value is not None}
     for name in flags.keys() & MODELS.values():
         folder = expand_home(flags[name]).absolute()
         flags[name] = _portable(workspace, folder) if flags[name] and folder.is_dir() else str(flags[name])
     earlier = crawl_state(workspace).search
-    if where.index or where.provider or earlier is None or earlier.settings != _configured_search(workspace):
+    if afresh or earlier is None or earlier.settings != _configured_search(workspace):
         return flags
     now, then = _configured_matching(workspace), earlier.matching_settings
     return {name: value for name, value in earlier.matching.items() if now.get(name) == then.get(name)} | flags
@@ -58,7 +82,7 @@ def matching_flags(workspace: Workspace, where: SearchFlags, **given: Any) -> di
 
 @contextmanager
 def remembered_search(
-    workspace: Workspace, flags: SearchFlags, matching: dict[str, Any], plan: SearchPlan
+    workspace: Workspace, flags: SearchFlags, matching: dict[str, Any], lasting: dict[str, Any], plan: SearchPlan
 ) -> Iterator[None]:
     """Store the choice before the block, which may be killed, and take it back if the block refuses its input."""
     if flags.index and plan.index:
@@ -70,12 +94,13 @@ def remembered_search(
         matching_settings=_configured_matching(workspace),
     )
     with changing_state(workspace) as state:
-        earlier, state.search = state.search, search
+        earlier, earlier_lasting = state.search, state.flags
+        state.search, state.flags = search, lasting
     try:
         yield
     except InputError:
         with changing_state(workspace) as state:
-            state.search = earlier
+            state.search, state.flags = earlier, earlier_lasting
         if earlier is None and Match.WORDS in plan.folders:  # or it would keep a new workspace from being removed
             remove_index(plan.folders[Match.WORDS])
         raise

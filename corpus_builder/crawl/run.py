@@ -88,17 +88,28 @@ def run_crawl(
     """Add the sentences of `source`, if given, and find candidate images for every sentence that lacks them.
 
     Options that are None come from the workspace's settings, and a `language` or `contact` is stored there. Temporary
-    failures of single URLs leave the report's `finished` false. `UnfinishedError` means that the run had to stop;
-    calling again continues it.
+    failures of single URLs leave the report's `finished` false. `UnfinishedError` means that the run had to stop.
+    A call without a `source` continues unfinished work with the options that it was begun with.
     """
-    settings = workspace.settings.crawl.override(
+    resumes = source is None and earlier_runs.has_work_left(workspace)
+    lasting = earlier_runs.lasting_flags(
+        workspace,
+        resumes,
+        progress,
         top=top,
         refill=refill,
-        contact=contact,
-        allow_private_hosts=allow_private_hosts,
+        filter=None if filter else False,
         per_host=per_host,
         host_delay=host_delay,
         timeout=timeout,
+    )
+    if model and filter:
+        lasting.pop("filter", None)
+    filter = lasting.get("filter", True)
+    settings = workspace.settings.crawl.override(
+        **{name: value for name, value in lasting.items() if name != "filter"},
+        contact=contact,
+        allow_private_hosts=allow_private_hosts,
         workers=workers,
     )
     if model and not filter:
@@ -130,12 +141,18 @@ def run_crawl(
     with workspace.lock("crawl"), _open_pool(setup, scheduler) as (pool, spread):
         fetch_lost(workspace, settings, progress)
         flags = earlier_runs.search_flags(workspace, given)
+        afresh = bool(given.index or given.provider) and not resumes
         matching = earlier_runs.matching_flags(
-            workspace, given, match=match, min_score=min_score, meaning_model=meaning_model, picture_model=picture_model
+            workspace,
+            afresh,
+            match=match,
+            min_score=min_score,
+            meaning_model=meaning_model,
+            picture_model=picture_model,
         )
         agent = user_agent(settings.contact)
         plan = prepare_search(workspace, **vars(flags), **matching, user_agent=agent, spread=spread, progress=progress)
-        with earlier_runs.remembered_search(workspace, flags, matching, plan):
+        with earlier_runs.remembered_search(workspace, flags, matching, lasting, plan):
             if source is not None:
                 add_sentences(
                     workspace,
@@ -217,7 +234,7 @@ def _finish(finder: CandidateFinder, plan: SearchPlan, downloaded: int, progress
     if 2 * weak >= scored > 0:
         others = "" if plan.context.embedders else " --match meaning or pictures may find more."
         progress.note(
-            f"Warning: most matches are weak. For {weak:,} of {scored:,} sentences no picture scores {WEAK_SCORE}, so "
+            f"Warning: many matches are weak. For {weak:,} of {scored:,} sentences no picture scores {WEAK_SCORE}, so "
             "the search may have found nothing that shows them. Look at `corpus-builder review` before handing them "
             f"out. --min-score {WEAK_SCORE} leaves such pictures out.{others}"
         )

@@ -138,6 +138,7 @@ def filter_candidates(workspace: Workspace, *, model: bool | None = None, progre
         progress.start("Deciding")
         result = decide_again(candidate_filter, candidates.searched_sentences(workspace), progress)
         with crawling.changing_state(workspace) as state:
+            state.flags.pop("filter", None)
             if state.options:  # what the next crawl and the dataset card take as applied
                 state.options.filters = candidate_filter.settings.model_dump(mode="json")
         return result

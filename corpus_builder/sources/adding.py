@@ -77,8 +77,8 @@ def add_sentences(
                 wordless += sum(row.reason in ("no_words", "too_long") for row in batch)
             if wordless > _MANY * missing:
                 progress.note(
-                    f"Warning: {wordless:,} of {missing:,} sentences are unusable: they have no words, or are too "
-                    "long. See them with `corpus-builder table sentences`, and check the column and --language."
+                    f"Warning: {wordless:,} of {missing:,} sentences have no words, or are too long. See them with "
+                    "`corpus-builder table sentences`, and check the column and --language."
                 )
     return AddedSentences(
         name, asked, statuses.total(), statuses[SentenceStatus.DUPLICATE], statuses[SentenceStatus.UNUSABLE]

@@ -93,6 +93,7 @@ class CrawlState(BaseModel):
 
     search: LastSearch | None = None
     options: CrawlOptions | None = None
+    flags: dict[str, Any] = {}  # those that the last crawl was given, and that hold until its work is done
     runs: int = 0  # begun
     last_whole_run: int = 0  # the last that was not cut short
     complete_runs: int = 0  # that went through every sentence and left downloads to try again

@@ -3,7 +3,9 @@ from collections import Counter
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from PIL import Image
 
+from annotation.errors import UnfinishedError
 from corpus_builder.workspace import Workspace
 from tests.support.commands import cli
 from tests.support.crawls import candidates, outcomes, write_crawl
@@ -145,3 +147,30 @@ def test_every_line_of_real_sentences_is_accounted_for(data, tmp_path):
         kept = Counter(row["sentence_id"] for row in candidates(workspace) if row["status"] == "kept")
     assert len(kept) == report["funnel"]["sentences"]["ready"] > 150
     assert max(kept.values()) == 5
+
+
+@pytest.mark.parametrize(
+    ("flags", "again"),
+    [(["--top", 2], []), (["--top", 1, "--no-refill"], []), (["--no-filter"], []), (["--min-score", 0.9], ["--index"])],
+)
+def test_a_resumed_crawl_keeps_its_flags_and_ends_as_an_undisturbed_one(flags, again, tmp_path, monkeypatch):
+    for seed in range(8):
+        (tmp_path / f"{seed}.jpg").write_bytes(photo(seed))
+    Image.new("RGB", (20, 20)).save(tmp_path / "0.jpg")
+    source, index = write_crawl(tmp_path, [[f"{seed}.jpg" for seed in range(first, first + 4)] for first in (0, 4)])
+
+    def crawled(name, *words):
+        cli("crawl", *words, "-w", tmp_path / name)
+        with Workspace(tmp_path / name) as workspace:
+            return outcomes(workspace)
+
+    undisturbed = crawled("whole", source, "--index", index, *flags)
+    with monkeypatch.context() as patch:
+        patch.setattr("corpus_builder.crawl.run._work", stop)
+        cli("crawl", source, "--index", index, *flags, "-w", tmp_path / "cut", expect=1)
+    assert crawled("cut", *([*again, index] if again else [])) == undisturbed
+    assert crawled("cut", source, "--index", index) == crawled("plain", source, "--index", index) != undisturbed
+
+
+def stop(*_):
+    raise UnfinishedError("it was cut short")

@@ -78,7 +78,7 @@ def test_one_shared_word_is_called_weak(workspace, index, tmp_path):
     (tmp_path / "news.txt").write_text("Egypt trounced Ethiopia\n", encoding="utf-8")
     result = cli("crawl", tmp_path / "news.txt", "-w", workspace.root, "--index", index, "--no-filter", "--json")
     assert result.json["weak_matches"] == 1
-    assert "most matches are weak" in result.err
+    assert "many matches are weak" in result.err
     (row,) = candidates(workspace)
     assert f"search score {row['score']} (weak)" in write_review(workspace).index.with_name(
         "sentences-1.html"

@@ -206,7 +206,7 @@ def test_the_language_is_a_flag_of_crawl_and_a_wrong_one_is_pointed_out(enter):
 def test_many_unusable_sentences_are_warned_of(enter):
     enter("caption-layouts")
     Path("odd.txt").write_text("12 .\n13 .\nA ferry left.\n", encoding="utf-8")
-    assert "2 of 3 sentences are unusable" in cli("crawl", "odd.txt", "--index", "coco.json", *QUICK).err
+    assert "2 of 3 sentences have no words" in cli("crawl", "odd.txt", "--index", "coco.json", *QUICK).err
 
 
 def test_annotated_gigaword_gives_words_and_not_trees(tmp_path):

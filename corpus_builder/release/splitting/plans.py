@@ -100,8 +100,10 @@ def _plan(
         if value in (before, getattr(earlier.plan, option)):
             continue
         if option not in HELD_OUT or not before < value <= before + new:
+            is_larger = option in HELD_OUT and value > before
+            why = f": only samples that were never released can join {option}, and it has {new:,}" if is_larger else ""
             raise InputError(
-                f"{name} was released with {option} {before}, and {value} would change its splits",
+                f"{name} was released with {option} {before}, and {value} would change its splits{why}",
                 fix=f"Keep to {before}, or add --resplit. Results on earlier releases are then not comparable.",
             )
         closed.discard(option)  # a larger size asks for growth
