@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from annotation.agreement.model import Excluded, NotScored, QuestionReport
+from annotation.agreement.model import AnnotatorSummary, Excluded, NotScored, QuestionReport
 from annotation.agreement.stats.alpha import Interval
 from annotation.agreement.stats.pairs import MAX_ANNOTATORS, MAX_PAIRS, Overlaps
 from annotation.agreement.stats.ratings import SCALES
@@ -19,6 +19,9 @@ LeftOpen = Callable[[], int | None]  # how many items an adjudicator could still
 def verdict(question: QuestionReport, left_open: LeftOpen = lambda: None, *, verifiers: Sequence[str] = ()) -> str:
     """`verifiers` are the tasks that check the answers, where each item is meant to have only one."""
     finding, step = _judge_verified(verifiers) if verifiers else _judge(question, left_open)
+    if apart := _only_obstacle(question):
+        finding += f" Without {some([apart.name])}, alpha is {apart.alpha_without:z.2f}."
+        step = "measure again, before you change the guidelines"
     if (audit := question.audit) and audit.percent_wrong > MANY_WRONG:
         finding = finding.replace("Reliable:", "Consistent:").replace("Probably reliable:", "Probably consistent:")
         finding += f" An audit rejected {audit.percent_wrong:.0f}% of the labels, whatever the agreement."
@@ -26,6 +29,14 @@ def verdict(question: QuestionReport, left_open: LeftOpen = lambda: None, *, ver
     if flagged := [annotator.name for annotator in question.per_annotator if annotator.flags]:
         step = f"check the work of {some(flagged, 3)}, and retrain or void where needed; then {step}"
     return f"{finding} Next, {step}."
+
+
+def _only_obstacle(question: QuestionReport) -> AnnotatorSummary | None:
+    """Somebody who is flagged for disagreeing, and without whom a poor alpha would do."""
+    if question.kappa_blind is not None or question.paired_items < TOO_FEW_ITEMS or (question.alpha or 0) >= TENTATIVE:
+        return None
+    flagged = (one for one in question.per_annotator if any(flag.code == "low_agreement" for flag in one.flags))
+    return next((one for one in flagged if (one.alpha_without or 0) >= TENTATIVE), None)
 
 
 def _judge(question: QuestionReport, left_open: LeftOpen) -> tuple[str, str]:

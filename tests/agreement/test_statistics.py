@@ -190,6 +190,26 @@ def test_an_annotator_with_one_label_is_flagged():
     assert flags == [[], [], [], ["one_label", "low_agreement"]]
 
 
+def pilot(answer, raters=3, items=12):
+    """Four people take turns. `answer` gives a label's number for an item and a person."""
+    seats = [(item, (item + seat) % 4) for item in range(items) for seat in range(raters)]
+    return score([(item, f"ann{who}", "abcd"[answer(item, who) % 4]) for item, who in seats])
+
+
+@pytest.mark.parametrize(("raters", "items"), [(3, 12), (4, 10), (2, 24)])
+def test_a_small_pilot_names_the_person_without_whom_it_would_do(raters, items):
+    question = pilot(lambda item, who: item // 2 + (who == 3), raters, items)
+    assert [person.name for person in question.per_annotator if person.flags] == ["ann3"]
+    assert "Without 'ann3', alpha is 1.00. Next, check the work of 'ann3'" in question.verdict
+    assert "clearer" not in question.verdict
+
+
+def test_nobody_is_named_for_a_few_slips_that_move_a_small_pilots_alpha():
+    question = pilot(lambda item, who: item // 2 + (who == 3 and item < 4))
+    assert question.per_annotator[3].alpha_without > question.alpha + 0.2
+    assert not any(person.flags for person in question.per_annotator)
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("level", [*LEVELS, "masi"])
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Each annotator against the others who judged the same items."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
@@ -13,6 +13,8 @@ from annotation.agreement.stats.labels import has_categories
 from annotation.agreement.stats.ratings import NUMERIC
 
 MIN_JUDGEMENTS_TO_FLAG = 20
+_CLEAR_GAIN = 0.2  # of alpha, when one person is left out
+_BEYOND_LUCK = 2.5  # standard errors; tests/benchmarks/careless.py shows what these two catch
 _RERANK_BUDGET = 30_000_000  # annotators times judgements
 
 
@@ -42,6 +44,11 @@ class _Whole:
         self.observed = weights @ distance
         self.mean = divide(self.observed, weights.sum())
         self.spread = np.sqrt(divide(weights @ (distance - self.mean) ** 2, weights.sum()))
+
+        # The same within each item.
+        by_pattern = partial(sum_by, rows, size=len(patterns.sizes))
+        self.item_mean = divide(by_pattern(counts.data * distance), patterns.sizes, 0)
+        self.item_variance = divide(by_pattern(counts.data * (distance - self.item_mean[rows]) ** 2), patterns.sizes, 0)
 
 
 class _Comparison:
@@ -132,16 +139,37 @@ class _Comparison:
         clear = distance - whole.mean > 3.5 * divide(whole.spread, np.sqrt(self.counts))
         return np.where(clear & (own < alpha / 2) & (alpha > 0), own, np.nan)
 
+    @cached_property
+    def standing_out(self) -> Floats:
+        """By how many standard errors each annotator lies farther from the others than luck would put them.
+
+        Luck makes theirs any of an item's judgements, so hard items count against nobody. Two judgements are equally
+        far from each other, so for those who mostly have one peer, luck instead deals them any of the items.
+        """
+        whole, distance = self.whole, self.to_peers / self.peers
+        excess = sum_by(self.who, distance - whole.item_mean[self.pattern], self.size)
+        variance = sum_by(self.who, whole.item_variance[self.pattern], self.size).round(12)
+        error = whole.spread * np.sqrt(divide(1 - divide(self.counts, self.alpha.items), self.counts))
+        among_items = divide(self.mean(distance) - whole.mean, error)
+        return np.where(self.mean(self.peers == 1) > 0.5, among_items, divide(excess, np.sqrt(variance)))
+
+    def _low_agreement(self, row: int) -> str | None:
+        alpha, without = self.alpha.value, self.alpha_without[row]
+        if without - alpha > _CLEAR_GAIN and self.standing_out[row] > _BEYOND_LUCK:
+            return f"alpha is {alpha:z.2f} with them, and {without:z.2f} without"
+        if self.counts[row] >= MIN_JUDGEMENTS_TO_FLAG and np.isfinite(own := self.outliers[row]):
+            return f"own alpha {own:z.2f}"
+        return None
+
     def flags(self, row: int, partners: int, seconds: float, usual: float) -> Iterator[AnnotatorFlag]:
-        if self.counts[row] < MIN_JUDGEMENTS_TO_FLAG:
-            return
         if (habit := self.habits[row]) and habit.percent >= 95 and habit.percent_others <= 65:
             text = f"answers {habit.label!r} {habit.percent:.0f}% of the time (others: {habit.percent_others:.0f}%)"
             yield AnnotatorFlag(code="one_label", text=text)
         # With a single partner, there is no telling which of the two is at fault.
-        if np.isfinite(own := self.outliers[row]) and partners > 1:
-            yield AnnotatorFlag(code="low_agreement", text=f"agrees far less than the others do (own alpha {own:z.2f})")
-        yield from haste(seconds, usual)
+        if partners > 1 and (figures := self._low_agreement(row)):
+            yield AnnotatorFlag(code="low_agreement", text=f"agrees far less than the others do ({figures})")
+        if self.counts[row] >= MIN_JUDGEMENTS_TO_FLAG:
+            yield from haste(seconds, usual)
 
 
 def usual_seconds(speeds: Floats) -> float:
