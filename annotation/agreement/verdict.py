@@ -171,11 +171,18 @@ def _alpha_explained(question: QuestionReport) -> str:
 
 
 def exclusion_notice(entry: QuestionReport | NotScored, excluded: Excluded) -> str:
-    verb, them = ("was", "it") if excluded.judgements == 1 else ("were", "them")
-    text = (
-        f"{count(excluded.judgements, 'judgement')} by {count(excluded.annotators, 'annotator')} "
-        f"{verb} voided and {verb} excluded."
-    )
+    verb = "was" if excluded.judgements == 1 else "were"
+    whose = f"{count(excluded.judgements, 'judgement')} by {count(excluded.annotators, 'annotator')}"
+    return _with_and_without(f"{whose} {verb} voided and {verb} excluded.", entry, excluded)
+
+
+def correction_notice(entry: QuestionReport | NotScored, excluded: Excluded) -> str:
+    votes = count(excluded.judgements, "judgement was", "judgements were")
+    return _with_and_without(f"{votes} set aside, since the item was corrected afterwards.", entry, excluded)
+
+
+def _with_and_without(text: str, entry: QuestionReport | NotScored, excluded: Excluded) -> str:
+    them = "it" if excluded.judgements == 1 else "them"
     question = entry if isinstance(entry, QuestionReport) else None
     if excluded.las_with is not None:
         score = question.trees.scores.get("las") if question and question.trees else None

@@ -19,7 +19,7 @@ from annotation.agreement.render.pictures import Pictures
 from annotation.agreement.scoring import EPSILON, Scoring, score
 from annotation.agreement.selection import Selection
 from annotation.agreement.subsets import Bootstrap, subset
-from annotation.agreement.verdict import exclusion_notice, verdict
+from annotation.agreement.verdict import correction_notice, exclusion_notice, verdict
 from annotation.errors import ToolkitError
 from annotation.protocols import Protocol
 from annotation.protocols.deciding import VotePage
@@ -45,7 +45,7 @@ from corpus_builder.workspace.candidates import candidate_systems, has_systems
 from corpus_builder.workspace.decisions import cached_decisions
 from corpus_builder.workspace.images import get_image
 from corpus_builder.workspace.items import dump, find_item
-from corpus_builder.workspace.votes import voided_judgements
+from corpus_builder.workspace.votes import Cause, voided_judgements
 from corpus_builder.workspace.withdrawals import withdrawn_images
 
 # Looser than the filter's default, since the copies that it finds never reach an annotator.
@@ -199,32 +199,50 @@ class _TaskReport:
             systems_of=partial(candidate_systems, workspace) if compared else None,
         )
         found = self._read(vote_pages(workspace, task, CORPUS_ROLES))
-        voided = {(each.question, each.role): each for each in voided_judgements(workspace, task)}
-        with_voided = self._read(vote_pages(workspace, task, with_voided=True)) if voided else {}
+        voided, corrected = self._excluded("void"), self._excluded("correction")
         entries, notices = [], task_notices(workspace, self.protocol)
         verifiers = verifiers_of(workspace, task) if raters_of(workspace, task) == 1 else []
         for name in sorted(question.name for question in self.protocol.questions):
-            void = voided.get((name, Role.VOTE))
+            void, set_aside = voided.get((name, Role.VOTE)), corrected.get((name, Role.VOTE))
             if name in found:
                 entry = self._score(found[name], campaign)
             elif void:
                 entry = model.NotScored(name=name, task=task, reason="all its votes were voided")
+            elif set_aside:
+                entry = model.NotScored(
+                    name=name, task=task, reason="all its items were corrected, and are asked again"
+                )
             else:
                 continue
             if verifiers and isinstance(entry, model.QuestionReport) and not entry.paired_items:
                 entry.verdict = verdict(entry, verifiers=verifiers)
             if void:
-                entry.excluded = model.Excluded(annotators=void.annotators, judgements=void.judgements)
-                self._add_figures(entry.excluded, with_voided.get(name))
-                entry.disclosures.append(exclusion_notice(entry, entry.excluded))
+                entry.excluded = void
+                entry.disclosures.append(exclusion_notice(entry, void))
+            if set_aside:
+                entry.disclosures.append(correction_notice(entry, set_aside))
             for role in (Role.ADJUDICATION, Role.AUDIT):
                 if other := voided.get((name, role)):
                     answers, people = count(other.judgements, f"voided {role} answer"), other.annotators
                     verb = "was" if other.judgements == 1 else "were"
                     entry.disclosures.append(f"{answers} by {count(people, 'annotator')} {verb} excluded.")
+                if other := corrected.get((name, role)):
+                    answers = f"{role.capitalize()} answers that were set aside, since their items were corrected"
+                    entry.disclosures.append(f"{answers}: {other.judgements:,}.")
             entry.disclosures += [*notices, *model_notices(workspace, task, name)]
             entries.append(entry)
         return entries
+
+    def _excluded(self, cause: Cause) -> dict[tuple[str, str], model.Excluded]:
+        """The answers that one cause excludes, by question and role. Votes come with agreement as if they counted."""
+        workspace, task, found = self.workspace, self.protocol.name, {}
+        counts = voided_judgements(workspace, task, cause)
+        with_them = self._read(vote_pages(workspace, task, despite=cause)) if counts else {}
+        for question, role, annotators, judgements in counts:
+            found[question, role] = model.Excluded(annotators=annotators, judgements=judgements)
+            if role == Role.VOTE:
+                self._add_figures(found[question, role], with_them.get(question))
+        return found
 
     def _read(self, pages: Iterator[VotePage]) -> dict[str, Judgements | Answers]:
         """The questions that have a vote, by name."""

@@ -58,6 +58,7 @@ class Handout:
     notes: list[str] = field(default_factory=list)
     for_crowd: int | None = None  # the votes that wait for participants, if the task is open to them
     limit: int | None = None  # of items, which holds for later votes too
+    new_choices: str | None = None  # what became of choices that were changed in the settings
 
 
 def assign(
@@ -193,8 +194,7 @@ def _hand_out(
         if new_page and not planner.batch and items.count_items(workspace, task, Role.VOTE):
             with workspace.transaction():
                 planner.begin_batch()
-        if has_new_choices:
-            _bring_in_choices(workspace, task, planner)
+        new_choices = _bring_in_choices(workspace, task, planner) if has_new_choices else None
         if last is None and not planner.batch:
             _forget_items(workspace, task)
             raise _nothing_to_begin_with(workspace, protocol, planner)
@@ -218,7 +218,7 @@ def _hand_out(
     notes += missing_task_notes(workspace)
     loads = dict(sorted(planner.loads.items()))
     batch, limit = planner.batch if loads else None, item_limit(workspace, task) if role is Role.VOTE else None
-    return Handout(task, batch, planner.items, loads, planner.checks, unstaffed, notes, for_crowd, limit)
+    return Handout(task, batch, planner.items, loads, planner.checks, unstaffed, notes, for_crowd, limit, new_choices)
 
 
 def unstaffed_note(unstaffed: int) -> str:
@@ -241,15 +241,15 @@ def _no_work_note(name: str) -> str:
     return f"{name} has left or was voided, and gets no work unless you run `corpus-builder admit {quoted(name)}`."
 
 
-def _bring_in_choices(workspace: Workspace, task: str, planner: Planner) -> None:
-    """Store the changed page, even in an empty batch. On the workspace's own server, open work gets it too."""
+def _bring_in_choices(workspace: Workspace, task: str, planner: Planner) -> str:
+    """Store the changed page, even in an empty batch, and say so. On the own server, open work gets it too."""
     with workspace.transaction():
         batch = planner.batch or planner.begin_batch()
-        if task in served_tasks(workspace):
-            moved = assignments.move_open_work(workspace, task, batch)
-            planner.notes.append(f"The choices have changed, also in the work that was open ({count(moved, 'task')}).")
-        else:
-            planner.notes.append("The choices have changed. Work that is already out keeps the earlier ones.")
+        told = f"The changed choices hold from a new batch on, number {batch}."
+        if task not in served_tasks(workspace):
+            return f"{told} Work that is already out keeps the earlier ones."
+        moved = assignments.move_open_work(workspace, task, batch)
+        return f"{told} The open work has moved there: {count(moved, 'task')}." if moved else told
 
 
 def _forget_items(workspace: Workspace, task: str) -> None:
@@ -273,8 +273,9 @@ def check_handout(
     if role in (Role.ADJUDICATION, Role.AUDIT) and task not in started_tasks(workspace):
         raise InputError(f"{task} has no votes yet, so there is nothing for {role}", fix="Export and import it first.")
     if not pool and not (role is Role.VOTE and crowd_of(workspace, task)):
-        fix = [*map(_no_work_note, gone), "Name people with --annotators, such as --annotators ann1,ann2."]
-        raise InputError(f"{task} has no annotators", fix=" ".join(fix))
+        if gone:
+            raise InputError("nobody who is named can be given work", fix=" ".join(map(_no_work_note, gone)))
+        raise InputError(f"{task} has no annotators", fix="Add people with --annotators.")
     if role is Role.AUDIT and (refusal := audit_refusal(protocol)):
         raise refusal
     for stray in get_close_matches(task, workspace.settings.tasks.keys() - {task}, cutoff=0.85):

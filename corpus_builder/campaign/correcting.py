@@ -14,7 +14,6 @@ from corpus_builder.workspace.added_items import predicted_tasks
 from corpus_builder.workspace.voids import void_for_good
 
 Earlier = Literal["keep", "ask-again"]  # what becomes of the answers that were given before a correction
-_REASON = "the item was corrected"
 
 
 class Corrector:
@@ -54,7 +53,7 @@ class Corrector:
             fix = "Add --keep-votes to let those answers stand, which the report and the card will say, or --ask-again."
             raise InputError(cause, fix=fix)
         for task, voided in self._voided.items():
-            void_for_good(self._workspace, task, voided, _REASON)
+            void_for_good(self._workspace, task, voided, corrections.CORRECTED)
         for task, ids in self._made_anew.items():
             corrections.forget_answers_about(self._workspace, task, ids)
 
@@ -79,7 +78,7 @@ class Corrector:
             if void:
                 self._voided[task].append(one.assignment_id)
             elif one.state in (AssignmentState.OPEN, AssignmentState.ABANDONED):
-                assignments.set_state(workspace, one.assignment_id, AssignmentState.RECALLED, _REASON)
+                assignments.set_state(workspace, one.assignment_id, AssignmentState.RECALLED, corrections.CORRECTED)
         if void or not is_answered:
             self._made_anew[task].append(item.id)
         return is_answered

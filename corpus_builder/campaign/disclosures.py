@@ -5,7 +5,7 @@ from corpus_builder.campaign.tasks import task_changes
 from corpus_builder.workspace import Workspace
 from corpus_builder.workspace.corrections import count_corrections
 from corpus_builder.workspace.erasure import count_erased
-from corpus_builder.workspace.votes import count_own_rulings, displaced_rulings
+from corpus_builder.workspace.votes import count_own_rulings, displaced_adjudications
 from corpus_builder.workspace.withdrawn_items import count_withdrawn
 
 
@@ -18,11 +18,11 @@ def disclosed_changes(workspace: Workspace, task: str) -> list[str]:
             f"{withdrawn.voted:,} had votes. Their votes still enter the agreement figures."
         )
     if ruled := count_own_rulings(workspace, task):
-        found.append(f"Disputed items that the manager settled, having seen the votes: {ruled:,}.")
-    if displaced := displaced_rulings(workspace, task):
+        found.append(f"Adjudicated items that the manager settled by a ruling, having seen the votes: {ruled:,}.")
+    if displaced := displaced_adjudications(workspace, task):
         found.append(
-            f"Rulings that no longer count, since changed votes now settle their items: {len(displaced):,}. "
-            "Those items have an adjudication among the judgements, and are not marked as adjudicated."
+            f"Adjudications that no longer count, since changed votes now settle their items: {len(displaced):,}. "
+            "They stay among the judgements, and their items are not marked as adjudicated."
         )
     corrections = count_corrections(workspace, task)
     if corrections.kept_votes:

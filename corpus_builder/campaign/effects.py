@@ -19,6 +19,7 @@ from corpus_builder.campaign.verifying import verifiers_of
 from corpus_builder.records import DecisionStatus
 from corpus_builder.workspace import Workspace
 from corpus_builder.workspace.controls import item_limit, paused_tasks
+from corpus_builder.workspace.corrections import count_corrections
 from corpus_builder.workspace.items import check_items
 from corpus_builder.workspace.participants import vacant_seats
 from corpus_builder.workspace.withdrawals import withdrawn_images
@@ -123,6 +124,11 @@ def item_figures(workspace: Workspace, task: str) -> dict[DecisionStatus, str]:
     return names
 
 
+def void_figure(workspace: Workspace, task: str) -> str:
+    """What the count of a task's void assignments is called. It holds those that a correction has set aside."""
+    return "assignments void or set aside" if count_corrections(workspace, task).asked_again else "assignments void"
+
+
 def _of(workspace: Workspace, task: str) -> Iterator[tuple[str, int]]:
     counted, loads, owed = tallies(workspace, task), workloads(workspace, task), Counter[str]()
     for status, name in item_figures(workspace, task).items():
@@ -130,7 +136,7 @@ def _of(workspace: Workspace, task: str) -> Iterator[tuple[str, int]]:
     yield "items adjudicated", sum(tally.adjudicated for tally in counted)
     yield "items that serve as checks", len(check_items(workspace, task))
     yield "answers done", sum(load.done for load in loads)
-    yield "assignments void", sum(load.void for load in loads)
+    yield void_figure(workspace, task), sum(load.void for load in loads)
     yield "vacant seats", vacant_seats(workspace, task)
     for load in loads:
         owed[load.annotator] += load.open

@@ -27,6 +27,7 @@ from corpus_builder.workspace.views import shown_part
 class ErasedWork:
     answers: int = 0
     built_items: int = 0  # made of texts that they typed, and deleted with others' answers about them
+    rulings: list[str] = field(default_factory=list)  # the items that they voted on, and that lose the manager's ruling
     texts: set[str] = field(default_factory=set)  # that they typed
     quoting: set[str] = field(default_factory=set)  # the ids of others' assignments that showed their answers
     tasks: set[str] = field(default_factory=set)  # that lose answers
@@ -69,7 +70,9 @@ def erase_work(workspace: Workspace, names: Sequence[str]) -> ErasedWork:
         of_others = {task: _built_without(workspace, task, erased.texts) for task in with_models}
         assignments.delete_assignments(workspace, [one.number for one in own])
         for one in answered:
-            erased.quoting.update(_clear_rulings(workspace, one, protocol_of(one.task)))
+            if one.role == Role.VOTE:
+                erased.rulings += _drop_ruling(workspace, one)
+                erased.quoting.update(_clear_views(workspace, one, protocol_of(one.task)))
             erased.quoting.update(_clear_reasons(workspace, one))
         reconcile(workspace)
         if erased.texts:
@@ -103,15 +106,18 @@ def _built_without(workspace: Workspace, task: str, texts: set[str]) -> list[str
     ]
 
 
-def _clear_rulings(workspace: Workspace, vote: Assignment, protocol: Protocol) -> list[str]:
-    """Drop the manager's ruling, which may be a copy of the vote, and take the vote out of adjudicators' views."""
-    if vote.role != Role.VOTE:
-        return []
+def _drop_ruling(workspace: Workspace, vote: Assignment) -> list[str]:
+    """The manager's ruling may be a copy of the vote. Returns the item's id, if it had one."""
+    own = [one.number for one in assignments.of_item(workspace, vote.task, vote.item_id) if one.annotator == MANAGER]
+    assignments.delete_assignments(workspace, own)
+    return [vote.item_id] if own else []
+
+
+def _clear_views(workspace: Workspace, vote: Assignment, protocol: Protocol) -> list[str]:
+    """Take the vote out of adjudicators' views."""
     cleared = []
     for one in assignments.of_item(workspace, vote.task, vote.item_id):
-        if one.annotator == MANAGER:
-            assignments.delete_assignments(workspace, [one.number])
-        elif one.role == Role.ADJUDICATION and any(asked.kind.points_into_item for asked in protocol.questions):
+        if one.role == Role.ADJUDICATION and any(asked.kind.points_into_item for asked in protocol.questions):
             content = orjson.loads(one.content)
             plain = protocol.view(content, plain_context(workspace)) or {}
             erasure.replace_view(workspace, one.number, shown_part(plain, content))

@@ -15,7 +15,15 @@ from annotation.protocols.roles import Role
 from annotation.protocols.voting import VoteRule
 from annotation.wording import count
 from corpus_builder.campaign import assigning
-from corpus_builder.campaign.effects import Change, Figures, changes_between, figures, item_figures, standing_figures
+from corpus_builder.campaign.effects import (
+    Change,
+    Figures,
+    changes_between,
+    figures,
+    item_figures,
+    standing_figures,
+    void_figure,
+)
 from corpus_builder.campaign.estimates import needs_estimates
 from corpus_builder.campaign.interventions import void_scope
 from corpus_builder.campaign.items import source_of
@@ -109,7 +117,7 @@ def _forecast_of_work(
     for task in sorted({each.task for each in work}):
         own_work = [each for each in work if each.task == task]
         own_items = [each for each in reached if each.task == task]
-        moved[task, "assignments void"] += voided * sum(each.assignments for each in own_work)
+        moved[task, void_figure(workspace, task)] += voided * sum(each.assignments for each in own_work)
         outcomes = _outcomes(workspace, task, own_items)
         # Work is also taken back, retired or sent back for what happens to pictures and to other tasks' items.
         is_apart = not (pictures_change or spreading - {task} or (outcomes is None and verifiers_of(workspace, task)))

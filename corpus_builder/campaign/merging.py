@@ -30,7 +30,7 @@ from corpus_builder.campaign.tasks import batch_protocols, started_tasks
 from corpus_builder.records import AssignmentState
 from corpus_builder.workspace import Workspace, assignments, judgements, withdrawals
 from corpus_builder.workspace.judgements import CURRENT, SUPERSEDED, Judgement
-from corpus_builder.workspace.votes import displaced_rulings
+from corpus_builder.workspace.votes import displaced_adjudications
 
 UNVERIFIED = "unverified"  # the reason on an answer from JSON_MIN or CSV
 _HIDDEN = (Fault.OVERWRITTEN, Fault.PREDICTION, Fault.SKIPPED)  # JSON_MIN and CSV can show these as sound answers
@@ -88,7 +88,7 @@ class Import:
         self._workspace, self._origin, self._result = workspace, origin.value, ImportResult()
         self._answered: dict[int, bool] = {}  # the assignments with a fresh answer, and whether it is an edit
         self._unread: set[str] = set()
-        self._displaced = {task: set(displaced_rulings(workspace, task)) for task in started_tasks(workspace)}
+        self._displaced = {task: set(displaced_adjudications(workspace, task)) for task in started_tasks(workspace)}
 
     @cached_property
     def _protocols(self) -> Mapping[tuple[str, int], Protocol]:
@@ -154,10 +154,10 @@ class Import:
 
     def _displacement_notes(self) -> Iterator[str]:
         for task, before in self._displaced.items():
-            if ids := [item_id for item_id in displaced_rulings(self._workspace, task) if item_id not in before]:
+            if ids := [item_id for item_id in displaced_adjudications(self._workspace, task) if item_id not in before]:
                 more = " and others, which `status --json` lists" if ids[_MOST_NAMED:] else ""
                 yield (
-                    f"Rulings in {task} that no longer count, since changed votes now settle their items: "
+                    f"Adjudications in {task} that no longer count, since changed votes now settle their items: "
                     f"{len(ids):,} ({', '.join(ids[:_MOST_NAMED])}{more})."
                 )
 

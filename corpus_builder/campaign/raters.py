@@ -61,6 +61,12 @@ def choose_pool(workspace: Workspace, task: str, names: Sequence[str] | None) ->
     return pool, [name for name in named if known.get(name)]
 
 
+def team_member(workspace: Workspace, task: str, name: str) -> str | None:
+    """The person who shares the task under this name, in any letter case."""
+    (spelt,) = spell_names(workspace, [name])
+    return next((one for one in choose_pool(workspace, task, None)[0] if one.casefold() == spelt.casefold()), None)
+
+
 def _shares(workspace: Workspace, task: str, pool: Sequence[str]) -> dict[str, float]:
     given = task_settings(workspace, task).shares
     shares = dict(zip(spell_names(workspace, list(given)), given.values(), strict=True))

@@ -31,11 +31,12 @@ from corpus_builder.workspace import Workspace, history, items
 from corpus_builder.workspace.added_items import item_counts, ready_items, set_counts
 from corpus_builder.workspace.batches import batches
 from corpus_builder.workspace.controls import item_limit, paused_tasks
+from corpus_builder.workspace.corrections import asked_again
 from corpus_builder.workspace.erasure import is_unfinished
 from corpus_builder.workspace.funnel import Funnel, crawl_funnel
 from corpus_builder.workspace.history import InvalidSubmission
 from corpus_builder.workspace.studio_projects import old_server_records
-from corpus_builder.workspace.votes import displaced_rulings
+from corpus_builder.workspace.votes import displaced_adjudications
 from corpus_builder.workspace.withdrawals import withdrawn_images
 from corpus_builder.workspace.workloads import Timing, Workload, answer_totals, timing, workloads
 
@@ -51,34 +52,43 @@ class Projection:
     based_on: int  # items with all their votes
     kept_share: float  # of those items
     items: int  # to hand to annotators
-    sentences: int  # input lines to crawl
+    sentences: int | None  # input lines to crawl, for best-match
     hours: float | None  # of all annotators together
-    disk_bytes: int  # of downloaded images
+    disk_bytes: int | None  # of downloaded images, for best-match
 
 
-def _project(target: int, funnel: Funnel, outcomes: Mapping[str, int], hours_worked: float) -> Projection:
-    kept = outcomes.get(DecisionStatus.KEPT, 0)
+def _project(workspace: Workspace, target: int, funnel: Funnel, tasks: Mapping[str, "TaskStatus"]) -> Projection:
+    """Of best-match, or else of the only task."""
+    makers = tasks_making(workspace, "sample")
+    if not makers and len(tasks) > 1:
+        cause = "--target projects best-match or a workspace's only task, and this one has several"
+        raise InputError(cause, fix="Scale each task's hours worked by its items kept, which `status` shows.")
+    task = next((tasks[name] for name in makers or tasks), None)
     ready = funnel.sentences.get("ready", 0)
-    if not kept or not ready:
+    if not task or not (kept := task.items[DecisionStatus.KEPT]) or (makers and not ready):
         raise InputError(
-            "no best-match sample is kept yet, so there is no yield to project from",
+            "no item is kept yet, so there is no yield to project from",
             fix="Run a pilot (`export-labelstudio --limit 100`) and import its answers.",
         )
-    judged = sum(outcomes.values()) - outcomes.get(DecisionStatus.INCOMPLETE, 0)
-    settled = funnel.lines - funnel.sentences.get("pending", 0) - funnel.sentences.get("retry", 0)
-    # Repeats and unusable lines are settled on reading, ahead of the crawl, so their share is taken over all lines.
-    unsearched = funnel.sentences.get("duplicate", 0) + funnel.sentences.get("unusable", 0)
-    searchable_share = 1 - unsearched / funnel.lines
-    items = math.ceil(target * judged / kept)
+    judged = sum(task.items.values()) - task.items[DecisionStatus.INCOMPLETE]
+    items, worked = math.ceil(target * judged / kept), sum(person.hours_worked for person in task.annotators)
     return Projection(
         target=target,
         based_on=judged,
         kept_share=kept / judged,
         items=items,
-        sentences=math.ceil(items * (settled - unsearched) / ready / searchable_share),
-        hours=hours_worked * items / judged if hours_worked else None,
-        disk_bytes=math.ceil(funnel.image_bytes * items / ready),
+        sentences=_lines_to_crawl(items, funnel) if makers else None,
+        hours=worked * items / judged if worked else None,
+        disk_bytes=math.ceil(funnel.image_bytes * items / ready) if makers else None,
     )
+
+
+def _lines_to_crawl(items: int, funnel: Funnel) -> int:
+    settled = funnel.lines - funnel.sentences.get("pending", 0) - funnel.sentences.get("retry", 0)
+    # Repeats and unusable lines are settled on reading, ahead of the crawl, so their share is taken over all lines.
+    unsearched = funnel.sentences.get("duplicate", 0) + funnel.sentences.get("unusable", 0)
+    searchable_share = 1 - unsearched / funnel.lines
+    return math.ceil(items * (settled - unsearched) / funnel.sentences["ready"] / searchable_share)
 
 
 @dataclass(frozen=True)
@@ -94,6 +104,7 @@ class AnnotatorStatus:
     hours_worked: float
     hours_left: float | None
     last_day: str | None = None  # of their answers; days are in UTC and ISO 8601
+    set_aside: int = 0  # since their item was corrected and asked again; `void` leaves these out
 
 
 @dataclass(frozen=True)
@@ -138,7 +149,7 @@ class TaskStatus:
     limit: int | None = None  # the most items that an export takes up
     paused: bool = False
     changes: list[str] = field(default_factory=list)  # sentences on what was changed in mid-campaign
-    displaced_rulings: list[str] = field(default_factory=list)  # the items that their votes now settle instead
+    displaced_adjudications: list[str] = field(default_factory=list)  # the items that their votes now settle instead
     # As `items`, without zeros, and with the verdicts: verified work counts under the names of `Outcome`.
     outcomes: dict[str, int] = field(default_factory=dict)
 
@@ -156,17 +167,13 @@ class Status:
 
 
 def status(workspace: Workspace, *, target: int | None = None) -> Status:
-    """The state of the work. With a `target`, also what that many best-match samples would take."""
+    """The state of the work. With a `target`, also what that many kept items would take."""
     catch_up(workspace)
     with workspace.snapshot():
         funnel = crawl_funnel(workspace)
         tasks = {task: task_status(workspace, task) for task in started_tasks(workspace)}
         reached = Counter(stage for stage, _ in image_stages(workspace).values())
-        projection = None
-        if target is not None:
-            maker = next((tasks[task] for task in tasks_making(workspace, "sample")), None)
-            hours = sum(person.hours_worked for person in maker.annotators) if maker else 0
-            projection = _project(target, funnel, maker.items if maker else {}, hours)
+        projection = None if target is None else _project(workspace, target, funnel, tasks)
         counts = (set_counts(workspace, "pair").get("ready", 0), dict(reached), len(withdrawn_images(workspace)))
         notes = [*missing_task_notes(workspace), *study_warnings(workspace)]
         if is_unfinished(workspace):
@@ -207,9 +214,10 @@ def task_status(workspace: Workspace, task: str) -> TaskStatus:
             days[total.annotator][total.day] += total.answers
     times = {name: timing(workspace, task, name, LONGEST_ANSWER_SECONDS) for name in loads}
     everyone = Timing(sum(own.answers for own in times.values()), sum(own.seconds for own in times.values()), None)
-    checks = check_results(workspace, task)
+    checks, aside = check_results(workspace, task), asked_again(workspace, task)
     people = [
-        _annotator_status(name, loads[name], times[name], everyone, checks[name], days[name]) for name in sorted(loads)
+        _annotator_status(name, loads[name], times[name], everyone, checks[name], days[name], aside[name])
+        for name in sorted(loads)
     ]
     vacant = sum(tally.vacant for tally in counted)
     seats = seats_to_fill(workspace, task) if vacant else 0
@@ -236,13 +244,19 @@ def task_status(workspace: Workspace, task: str) -> TaskStatus:
         limit=item_limit(workspace, task),
         paused=task in paused_tasks(workspace),
         changes=[*disclosed_changes(workspace, task), *verification_notices(workspace, task, verified)],
-        displaced_rulings=displaced_rulings(workspace, task),
+        displaced_adjudications=displaced_adjudications(workspace, task),
         invalid=[each for each in history.invalid_submissions(workspace) if each.task == task],
     )
 
 
 def _annotator_status(
-    name: str, loads: list[Workload], own: Timing, everyone: Timing, checks: list[bool], days: Counter[str]
+    name: str,
+    loads: list[Workload],
+    own: Timing,
+    everyone: Timing,
+    checks: list[bool],
+    days: Counter[str],
+    set_aside: int,
 ) -> AnnotatorStatus:
     paced_by, owed = own if own.answers else everyone, sum(load.open for load in loads)
     return AnnotatorStatus(
@@ -250,11 +264,12 @@ def _annotator_status(
         done=sum(load.done for load in loads),
         open=owed,
         skipped=sum(load.skipped for load in loads),
-        void=sum(load.void for load in loads),
+        void=sum(load.void for load in loads) - set_aside,
         median_seconds=own.median,
         checks=len(checks),
         check_accuracy=sum(checks) / len(checks) if checks else None,
         hours_worked=own.seconds / 3600,
         hours_left=owed * paced_by.seconds / paced_by.answers / 3600 if paced_by.answers else None,
         last_day=max(days, default=None),
+        set_aside=set_aside,
     )

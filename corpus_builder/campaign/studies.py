@@ -91,7 +91,7 @@ def _waiting_notice(workspace: Workspace) -> str | None:
     by_person = Counter(flag.annotator for flag in waiting).most_common()
     named = ", ".join(f"{count:,} by {name}" for name, count in by_person[:5])
     others = " and more" if by_person[5:] else ""
-    return f"Flags wait for your ruling, and their pictures are still in use: {named}{others}"
+    return f"Flags wait for your decision, and their pictures are still in use: {named}{others}"
 
 
 def _warnings(workspace: Workspace, task: str, crowd: CrowdSettings) -> Iterator[str]:

@@ -21,7 +21,7 @@ from corpus_builder.workspace import Workspace
 from corpus_builder.workspace.batches import batches, task_record
 from corpus_builder.workspace.items import dump
 from corpus_builder.workspace.views import view_of
-from corpus_builder.workspace.votes import UNDER_NO_RULE, CountedRows, counted_judgements
+from corpus_builder.workspace.votes import UNDER_NO_RULE, Cause, CountedRows, counted_judgements
 from corpus_builder.workspace.voting import Prediction, predictions, rule_counts
 
 Order = tuple[int, ...]  # the indices of a question's options, as they were shown
@@ -54,7 +54,7 @@ VOTE_COLUMNS: dict[str, type] = {
 
 def votes(workspace: Workspace, task: str, roles: Sequence[str] = (Role.VOTE,)) -> Iterator[Vote]:
     """The judgements in these roles, item by item and seat by seat."""
-    for answers, pages in _Table(workspace, task).pages(roles, with_voided=False):
+    for answers, pages in _Table(workspace, task).pages(roles):
         by_question = {page.asked.name: page.votes() for page in pages}
         for given in answers:
             for name in sorted(given):
@@ -62,10 +62,10 @@ def votes(workspace: Workspace, task: str, roles: Sequence[str] = (Role.VOTE,)) 
 
 
 def vote_pages(
-    workspace: Workspace, task: str, roles: Sequence[str] = (Role.VOTE,), *, with_voided: bool = False
+    workspace: Workspace, task: str, roles: Sequence[str] = (Role.VOTE,), *, despite: Cause | None = None
 ) -> Iterator[VotePage]:
     """The same table a page of columns at a time, which is several times faster to read."""
-    for _, pages in _Table(workspace, task).pages(roles, with_voided=with_voided):
+    for _, pages in _Table(workspace, task).pages(roles, despite):
         yield from pages
 
 
@@ -77,12 +77,14 @@ class _Table:
         self._guidelines = {batch.number: batch.guidelines for batch in batches(workspace, task)}
         self._orders: dict[str, Order] = {}  # of a pick among a list, by what the workspace stores of the view
 
-    def pages(self, roles: Sequence[str], *, with_voided: bool) -> Iterator[tuple[list[Answers], list[VotePage]]]:
+    def pages(
+        self, roles: Sequence[str], despite: Cause | None = None
+    ) -> Iterator[tuple[list[Answers], list[VotePage]]]:
         """Some people's answers, and a page for each question that is among them."""
         if not self._guidelines:
             return
-        rows = counted_judgements(self._workspace, self._task, roles, with_voided=with_voided)
-        for page in chunked(_first_of_each_person(rows) if with_voided else rows, _PAGE_ROWS):
+        rows = counted_judgements(self._workspace, self._task, roles, despite=despite)
+        for page in chunked(_first_of_each_person(rows) if despite else rows, _PAGE_ROWS):
             stored = CountedRows(*zip(*page, strict=True))
             answers = list(map(orjson.loads, stored.answers))
             contents = _contents(stored)

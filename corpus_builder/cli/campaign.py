@@ -100,7 +100,7 @@ def export_labelstudio(
                 "there is nowhere to send the tasks",
                 fix=f"Start `corpus-builder studio -w {quoted(workspace)}`, or give --url URL or --output DIR.",
             )
-        role = chosen[0] if chosen else "vote"
+        role, linked = chosen[0] if chosen else "vote", _with_work_on_own_server(opened)
         handout = assign(
             opened,
             task,
@@ -132,21 +132,31 @@ def export_labelstudio(
                 return next_step(f"corpus-builder status -w {quoted(workspace)}")
             if sent.managed:
                 working = {link.annotator for link in sent.links}
-                return show_links({name: link for name, link in studio.links(opened).items() if name in working})
+                links = {name: link for name, link in studio.links(opened).items() if name in working}
+                return show_links(links, known=linked)
             step = "send each person their link, then "
     return next_step(f"{step}corpus-builder import-labelstudio -w {quoted(workspace)}{' FILE...' if output else ''}")
+
+
+def _with_work_on_own_server(opened: "Workspace") -> set[str]:
+    from corpus_builder.workspace.served import served_tasks
+    from corpus_builder.workspace.workloads import workloads
+
+    return {load.annotator for task in served_tasks(opened) for load in workloads(opened, task)}
 
 
 def _show_handout(handout: "Handout") -> None:
     if handout.for_crowd is not None:
         say(f"{handout.task}: {count(handout.for_crowd, 'vote waits', 'votes wait')} for participants.")
-    elif handout.batch is None:
+    elif handout.batch is None and not handout.new_choices:
         say(f"{handout.task}: nothing new to hand out.")
     if handout.batch is not None:
         checks = f", with {handout.checks:,} check tasks mixed in" if handout.checks else ""
         items = count(handout.items, "item")
         say(f"{handout.task}, batch {handout.batch}: {items}{checks}.")
         say_table(["annotator", "tasks"], handout.loads.items())
+    if handout.new_choices:
+        say(f"{handout.task}: {handout.new_choices}")
     if handout.limit is not None:
         say(f"The limit of {count(handout.limit, 'item')} holds until you move it with --limit, --more or --no-limit.")
     for note in handout.notes:

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 from annotation.errors import InputError
-from annotation.wording import count
+from annotation.wording import count, some
 from corpus_builder.cli.campaign import TaskOption, export_next
 from corpus_builder.cli.common import HERE, WorkspaceOption, new_app, next_step, quoted, say
 
 if TYPE_CHECKING:
+    from corpus_builder.campaign.erasing import ErasedWork
     from corpus_builder.campaign.forecasts import Forecast
     from corpus_builder.studio.erasing import Erasure
     from corpus_builder.workspace import Workspace
@@ -138,9 +140,13 @@ def admit(
 ) -> None:
     """Add a person to a task, or let one who was voided work again."""
     from corpus_builder.campaign import interventions
+    from corpus_builder.campaign.raters import team_member
+    from corpus_builder.campaign.tasks import meant_task
     from corpus_builder.workspace import Workspace
 
     with Workspace(workspace) as opened:
+        if member := team_member(opened, meant_task(opened, task), annotator):
+            say(f"{member} is on the team already. Capitals do not tell names apart.")
         name = _do(opened, partial(interventions.admit, annotator=annotator, task=task), dry_run)
         say(f"{name} gets a share of the work that is handed out from now on.")
         export_next(opened, workspace)
@@ -239,29 +245,36 @@ def erase(
         if not yes:
             found = erasing.copies_of(opened, annotator)
             effect = rehearse(opened, partial(erase_work, names=found.names))
-            work = effect.result
-            say(f"This would erase {', '.join(found.names)}. {_erased(work.answers, work.built_items)}")
+            say(f"This would erase {', '.join(found.names)}. {_erased(effect.result)}")
             _show(effect.lines())
-            _show_copies(found)
-            fix = "Pay them first, since `table payments` will not list them. Then add --yes."
-            raise InputError("nothing was erased, since that cannot be undone", fix=fix)
+            _show_copies(found, workspace)
+            say("Nothing was erased yet. It cannot be undone, and `table payments` will no longer list them.")
+            next_step("pay them, and then run the same command with --yes")
+            raise typer.Exit(InputError.exit_code)
         found = erasing.erase(opened, annotator)
         if found.names:
-            say(f"Erased: {', '.join(found.names)}. {_erased(found.answers, found.built_items)}")
-            _show_copies(found)
+            say(f"Erased: {', '.join(found.names)}. {_erased(found)}")
+            _show_copies(found, workspace)
         else:
             say("The erasure that was cut short is finished.")
         export_next(opened, workspace)
 
 
-def _erased(answers: int, built_items: int) -> str:
-    built = f" Items made of their texts, with others' answers about those: {built_items:,}." if built_items else ""
-    return f"Their answers: {answers:,}.{built}"
+def _erased(work: "ErasedWork | Erasure") -> str:
+    told = f"Their answers: {work.answers:,}."
+    if work.built_items:
+        told += f" Items made of their texts, with others' answers about those: {work.built_items:,}."
+    if work.rulings:
+        told += f" Your own rulings go too, since they may repeat such an answer: on {some(work.rulings)}."
+    return told
 
 
-def _show_copies(found: "Erasure") -> None:
+def _show_copies(found: "Erasure", workspace: Path) -> None:
+    renewals = [
+        f"corpus-builder backup -w {quoted(workspace)} --output {quoted(one)} --replace" for one in found.backups
+    ]
     places = {
-        "Backups that still hold them; renew each with `backup --replace`": found.backups,
+        "Backups that still hold them; renew each once they are erased": renewals,
         "Releases that still hold their answers; release again, also wherever you published them": found.releases,
         "Their pseudonym in the releases made so far": found.pseudonyms,
         "Their projects on Label Studio, for you to delete": found.projects,

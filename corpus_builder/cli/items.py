@@ -68,7 +68,7 @@ def add_items(
         bool, typer.Option("--keep-votes", help="With --update: answers to a changed item stand, which is disclosed.")
     ] = False,
     ask_again: Annotated[
-        bool, typer.Option("--ask-again", help="With --update: answers to a changed item are void.")
+        bool, typer.Option("--ask-again", help="With --update: answers to a changed item are set aside.")
     ] = False,
     allow_private_hosts: PrivateHosts = False,
     as_json: JsonOption = False,
@@ -129,7 +129,7 @@ def _show_update(updated: "Updated", ask_again: bool) -> None:
     if updated.handed_out:
         say(f"Changed items that people were given: {updated.handed_out:,}. Their open work is taken back.")
     if updated.answered:
-        fate = "are void" if ask_again else "still count, and status, report and card say so"
+        fate = "are set aside" if ask_again else "still count, and status, report and card say so"
         say(f"Items that had answers: {updated.answered:,}. Those {fate}.")
 
 

@@ -3,7 +3,7 @@
 import json
 import signal
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -159,12 +159,17 @@ def stop_signals() -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def show_links(links: Mapping[str, str], as_json: bool = False) -> None:
+def show_links(links: Mapping[str, str], as_json: bool = False, *, known: Collection[str] = ()) -> None:
+    """`known` are the people who were given their link before."""
     if as_json:
         say(json.dumps(links, indent=2))
     elif links:
         _say_columns(("Name", "Link"), list(links.items()))
-        next_step("give each person their own link, privately. It works while `studio` runs, and needs no password.")
+        if new := [name for name in links if name not in known]:
+            whom = "each person" if len(new) == len(links) else ", ".join(new)
+            next_step(f"give {whom} their own link, privately. It works while `studio` runs, and needs no password.")
+        else:
+            next_step("keep `studio` running. Nobody is new, so people find their work at the links that they have.")
     else:
         say("There are no annotators yet.")
         next_step("name them with --annotators A,B,...")

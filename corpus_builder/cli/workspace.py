@@ -82,7 +82,7 @@ def init(
 def status(
     workspace: WorkspaceOption = HERE,
     target: Annotated[
-        int | None, typer.Option(min=1, max=MOST, help="Project what this many samples would take.")
+        int | None, typer.Option(min=1, max=MOST, help="Project what this many kept items would take.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -141,9 +141,9 @@ def _show_task(task: "TaskStatus") -> None:
         say(f"  {task.rater_change}")
     for change in task.changes:
         say(f"  {change}")
-    if displaced := task.displaced_rulings:
+    if displaced := task.displaced_adjudications:
         more = " and others, which --json lists" if displaced[_MOST_LISTED:] else ""
-        say(f"  Items whose ruling no longer counts: {', '.join(displaced[:_MOST_LISTED])}{more}")
+        say(f"  Items whose adjudication no longer counts: {', '.join(displaced[:_MOST_LISTED])}{more}")
     if task.limit is not None:
         say(f"  Limited to {count(task.limit, 'item')}, until an export with --limit, --more or --no-limit moves that.")
     if task.paused:
@@ -171,6 +171,8 @@ def _show_task(task: "TaskStatus") -> None:
             for person in task.annotators
         ],
     )
+    if aside := [f"{person.annotator} {person.set_aside:,}" for person in task.annotators if person.set_aside]:
+        say(f"  Set aside since the item was corrected, and not counted as void: {', '.join(aside)}.")
     show_invalid(task.invalid, most=5)
     _show_scores(task)
 
@@ -190,10 +192,13 @@ def _show_scores(task: "TaskStatus") -> None:
 
 
 def _show_projection(plan: "Projection") -> None:
-    say(f"\n{plan.kept_share:.0%} of {plan.based_on:,} judged items were kept, so {plan.target:,} samples take in all:")
+    say(
+        f"\n{plan.kept_share:.0%} of {plan.based_on:,} judged items were kept, so keeping {plan.target:,} takes in all:"
+    )
     hours = None if plan.hours is None else f"{plan.hours:,.1f}"
     needs = [("sentences to crawl", plan.sentences), ("items to judge", plan.items), ("annotator hours", hours)]
-    say_table(None, [*needs, ("GB of images", f"{plan.disk_bytes / 1e9:,.2f}")])
+    needs.append(("GB of images", None if plan.disk_bytes is None else f"{plan.disk_bytes / 1e9:,.2f}"))
+    say_table(None, [(name, need) for name, need in needs if need is not None])
 
 
 @app.command()

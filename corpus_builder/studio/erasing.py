@@ -30,6 +30,7 @@ class Erasure:
     names: list[str] = field(default_factory=list)
     answers: int = 0
     built_items: int = 0  # made of texts that they typed, and deleted with others' answers about them
+    rulings: list[str] = field(default_factory=list)  # the items that they voted on, and that lose the manager's ruling
     backups: list[str] = field(default_factory=list)
     releases: list[str] = field(default_factory=list)
     pseudonyms: list[str] = field(default_factory=list)  # theirs, in every release that was made so far
@@ -60,7 +61,7 @@ def erase(workspace: Workspace, annotator: str) -> Erasure:
         purge_imports(workspace, words, work.quoting)
         _clear_files(workspace, names)
     erasure.write_afresh(workspace)
-    found.answers, found.built_items = work.answers, work.built_items
+    found.answers, found.built_items, found.rulings = work.answers, work.built_items, work.rulings
     found.files += map(str, _files_holding(workspace.root, words, work.texts))
     return found
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from corpus_builder.records import DecisionStatus
+from corpus_builder.workspace.corrections import IS_ASKED_AGAIN
 from corpus_builder.workspace.database import tuples
 from corpus_builder.workspace.folder import Workspace
 from corpus_builder.workspace.items import dump
@@ -85,6 +86,8 @@ class ItemWork(NamedTuple):
     reason: str | None
     void: str | None
     counts: bool
+    outdated: bool  # the item has been corrected since
+    asked_again: bool  # it is void for that
     shown: str  # JSON
     fault: str | None  # why what they sent is no answer
     origin: str | None
@@ -161,7 +164,8 @@ def submissions(workspace: Workspace, positions: Sequence[int]) -> dict[int, lis
     rows = tuples(
         workspace._db,
         f"""SELECT position, assignment_id, a.annotator, role, batch, a.state, a.reason, void,
-                EXISTS (SELECT 1 FROM counted AS c WHERE c.assignment = a.assignment), shown,
+                EXISTS (SELECT 1 FROM counted AS c WHERE c.assignment = a.assignment),
+                a.assignment IN (SELECT assignment FROM outdated_assignments), {IS_ASKED_AGAIN}, shown,
                 iif(j.state = 'current', NULL, j.reason), origin, time, seconds, iif(j.state = 'current', answers, NULL)
             FROM assignments AS a LEFT JOIN judgements AS j ON j.assignment = a.assignment AND j.revision = (
                 SELECT revision FROM judgements WHERE assignment = a.assignment

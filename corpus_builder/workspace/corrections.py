@@ -1,5 +1,6 @@
 """Correcting a cell of an item that has gone out. Its earlier assignments keep what they showed."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -8,6 +9,11 @@ from corpus_builder.workspace.decisions import mark_stale
 from corpus_builder.workspace.folder import Workspace
 from corpus_builder.workspace.items import dump, position_of
 from corpus_builder.workspace.views import shown_part
+
+CORRECTED = "the item was corrected"  # the reason of work that is voided or recalled for that
+# Of an assignment `a`. Work that the manager had voided before the correction keeps that cause.
+IS_ASKED_AGAIN = f"""(a.void IS '{CORRECTED}'
+    AND EXISTS (SELECT 1 FROM outdated_assignments AS o WHERE o.assignment = a.assignment AND o.asked_again))"""
 
 
 class Corrections(NamedTuple):
@@ -38,6 +44,13 @@ def forget_answers_about(workspace: Workspace, task: str, ids: Sequence[str]) ->
     chosen, values = "task = ? AND item_id IN (SELECT value FROM json_each(?))", (task, dump(ids))
     workspace._db.execute(f"DELETE FROM predictions WHERE {chosen}", values)
     workspace._db.execute(f"UPDATE items SET known = NULL WHERE {chosen} AND purpose = 'vote'", values)
+
+
+def asked_again(workspace: Workspace, task: str) -> Counter[str]:
+    """How many of each person's assignments are void only because their item was corrected."""
+    query = f"""SELECT annotator, count(*) FROM outdated_assignments CROSS JOIN assignments AS a USING (assignment)
+                WHERE task = ? AND {IS_ASKED_AGAIN} GROUP BY 1"""
+    return Counter(dict(workspace._db.execute(query, (task,)).fetchall()))
 
 
 def count_corrections(workspace: Workspace, task: str) -> Corrections:

@@ -112,7 +112,7 @@ def test_flags_beyond_the_bound_wait_for_the_manager_and_hold_up_a_release(works
         add_flag(workspace, each.view["image"], name, "private")
     assert "still in use: 2 by crowd-0001" in cli("status", "-w", workspace.root).out
     assert sorted(cb.read_table(workspace, "flags").state) == ["in_force", "waiting", "waiting"]
-    with pytest.raises(cb.InputError, match="Flags wait for your ruling"):
+    with pytest.raises(cb.InputError, match="Flags wait for your decision"):
         cb.write_release(workspace, tmp_path / "release", dev=0, test=0)
     cb.withdraw_image(workspace, work[1].view["image"])
     cb.withdraw_image(workspace, work[2].view["image"], undo=True)

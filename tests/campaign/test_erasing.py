@@ -10,6 +10,7 @@ from corpus_builder.workspace import erasure
 from tests.support import crowds
 from tests.support.campaigns import answered, bring_back, judge, open_tasks
 from tests.support.commands import cli
+from tests.support.next_steps import follow, shown
 from tests.support.topics import TOPIC, declare, disclosed, pilot, state
 from tests.support.workspaces import files_holding
 
@@ -44,7 +45,7 @@ def test_erasing_leaves_neither_name_nor_typed_answer_and_names_the_copies(works
     (workspace.root / "notes.txt").write_text(f"Ask {NAME.title()} about Monday.", encoding="utf-8")
 
     refused = cli("erase", NAME, "-w", workspace.root, expect=2)
-    assert "Their answers: 4" in refused.out and "those: 4" in refused.out and "--yes" in refused.err
+    assert "Their answers: 4" in refused.out and "those: 4" in refused.out and "--yes" in refused.out
     assert files_holding(workspace.root, TYPED)
     out = cli("erase", NAME, "--yes", "-w", workspace.root).out
     assert all(str(path) in out for path in (tmp_path / "release", tmp_path / "backup", workspace.root / "notes.txt"))
@@ -112,3 +113,16 @@ def test_an_erasure_that_was_cut_short_is_finished(workspace, tmp_path, monkeypa
     assert not files_holding(workspace.root, NAME)
     assert disclosed(workspace, tmp_path / "out", "The work of 1 person was erased.")
     assert "nobody named" in cli("erase", NAME, "--yes", "-w", workspace.root, expect=2).err
+
+
+def test_the_preview_names_the_rulings_that_go_and_a_command_that_renews_the_backup(workspace, tmp_path):
+    pilot(workspace, team=[NAME, "ann2"])
+    cb.rule(workspace, "i0", like="ann2")
+    cb.backup(workspace, tmp_path / "my backup")
+    preview = cli("erase", NAME, "-w", workspace.root, expect=2)
+    assert "Your own rulings go too" in preview.out and "on 'i0'" in preview.out and not preview.err
+    assert state(workspace).adjudicated == 1
+    out = cli("erase", NAME, "--yes", "-w", workspace.root).out
+    assert "on 'i0'" in out and not state(workspace).adjudicated
+    follow(shown(out.partition("Next: ")[0]), first=1)
+    assert not files_holding(tmp_path / "my backup", NAME)

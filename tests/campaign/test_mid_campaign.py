@@ -163,6 +163,27 @@ def test_an_added_choice_and_a_mended_caption_say_which_votes_came_before(worksp
     ] == pytest.approx(alpha)
 
 
+def test_a_refill_that_only_brings_in_choices_says_so(workspace, tmp_path):
+    pilot(workspace)
+    workspace.configure({"tasks.topics.questions": [{**TOPIC, "choices": ["sport", "art", "news"]}]})
+    told = cli("export-labelstudio", "-w", workspace.root, "--refill", "--output", tmp_path / "out")
+    assert f"new batch on, number {state(workspace).batches}." in told.out
+    assert "nothing new" not in told.out and "Warning" not in told.err
+
+
+def test_a_pilot_of_the_only_task_is_projected(workspace):
+    declare(workspace)
+    cb.assign(workspace, annotators=TEAM, limit=6)
+    assert "no item is kept yet" in cli("status", "-w", workspace.root, "--target", 100, expect=2).err
+    bring_back(workspace, [answered(data, topic(data), lead_time=36) for data in open_tasks(workspace, "topics")])
+    plan = cb.status(workspace, target=100).projection
+    assert (plan.items, plan.hours, plan.sentences) == (150, pytest.approx(3), None)
+    assert "crawl" not in cli("status", "-w", workspace.root, "--target", 100).out.partition("takes in all")[2]
+    cb.declare_task(workspace, "second", show=["text"], raters=1, questions=[TOPIC])
+    cb.assign(workspace, "second", TEAM)
+    assert "has several" in cli("status", "-w", workspace.root, "--target", 100, expect=2).err
+
+
 @pytest.mark.parametrize(
     ("question", "change"),
     [
@@ -192,7 +213,7 @@ def test_the_managers_ruling_is_disclosed_and_can_be_undone(workspace, tmp_path)
     assert [labels(workspace)[item] for item in ("i0", "i1")] == [("kept", "art")] * 2 and not open_tasks(
         workspace, "topics"
     )
-    assert disclosed(workspace, tmp_path / "out", "Disputed items that the manager settled, having seen the votes: 2.")
+    assert disclosed(workspace, tmp_path / "out", "that the manager settled by a ruling, having seen the votes: 2.")
     assert json.loads((tmp_path / "out/manifest.json").read_bytes())["tasks"]["topics"]["annotators"] == 2
     assert "(manager)" not in {
         *cb.read_table(workspace, "payments").annotator,
@@ -217,9 +238,9 @@ def test_an_edit_that_displaces_a_ruling_is_named(workspace, tmp_path):
     )
     assert "now settle their items: 1 (i1)" in bring_back(workspace, [edit]).notes[0]
     assert not bring_back(workspace, [edit]).notes
-    assert "ruling no longer counts: i1" in cli("status", "-w", workspace.root).out
+    assert "adjudication no longer counts: i1" in cli("status", "-w", workspace.root).out
     assert disclosed(
-        workspace, tmp_path / "out", "Rulings that no longer count, since changed votes now settle their items: 1"
+        workspace, tmp_path / "out", "Adjudications that no longer count, since changed votes now settle their items: 1"
     )
 
 

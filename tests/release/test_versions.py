@@ -47,6 +47,15 @@ def test_each_kind_of_change_raises_its_own_number_in_any_folder(judged, tmp_pat
     assert contents(release().path) == contents(fresh.path)
 
 
+def test_a_later_release_names_the_latest_version(judged, tmp_path):
+    told = []
+    for licence in ("CC0", "MIT", "CC-BY-4.0"):
+        judged.configure({"release.licence": licence})
+        told.append(cli("release", "-w", judged.root, "--output", tmp_path / licence, "--dev", 2, "--test", 2).err)
+    assert "Version 1.0.0 was released with other content, so this is version 1.0.1" in told[1]
+    assert "The latest release is version 1.0.1, so this is version 1.0.2" in told[2]
+
+
 def test_diff_counts_rows_and_gives_reasons(judged, tmp_path):
     old = write_release(judged, tmp_path / "old").path
     assert diff(old, write_release(judged, tmp_path / "standoff", standoff=True).path).rows == []

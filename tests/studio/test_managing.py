@@ -14,14 +14,15 @@ from corpus_builder.campaign import effects
 from corpus_builder.campaign.simulation import at_random, simulate_answers
 from corpus_builder.campaign.tasks import load_protocol
 from corpus_builder.studio.server.actions import ACTIONS
+from corpus_builder.studio.server.figures import Latest
 from tests.support import topics
-from tests.support.campaigns import add_ready_sentences, judge, picture, ranked
+from tests.support.campaigns import add_ready_sentences, answered, bring_back, judge, open_tasks, picture, ranked
 from tests.support.commands import cli
 from tests.support.label_studio import links_in
 from tests.support.labelling import open_page
 from tests.support.managing import act, confirmation, open_manager, ready, soup
 from tests.support.next_steps import follow, shown
-from tests.support.studio import Person, Typed
+from tests.support.studio import Person, Typed, wait_until
 
 pytestmark = pytest.mark.usefixtures("in_this_process")
 TASK = {"task": "topics"}
@@ -58,7 +59,7 @@ def test_lists_are_paged_searched_and_filtered(site, workspace):
     link = soup(site.manager.get("/manager/items?q=100")).select_one(".about a")
     assert soup(site.manager.get(link["href"])).select_one(".field").text.strip() == 'Żółć is "100%" <b>'
     label, *votes, ruling = (card for card in answers(site, "i0") if not card.startswith("Audit"))
-    assert "settled by a ruling" in label and "sport" in label and ruling.startswith("Ruling by boss sport")
+    assert "adjudicated" in label and "sport" in label and ruling.startswith("Adjudication by boss sport")
     assert sorted(vote[:16] for vote in votes) == ["Vote by ann1 spo", "Vote by ann2 art"] and "simulated" in ruling
     assert answers(site, rejected[0])[-1].startswith("Audit by auditor art")
 
@@ -336,6 +337,93 @@ def test_the_pages_stop_asking_for_what_is_done_and_show_the_audit(site, workspa
     assert "Reliable" not in verdict and "An audit rejected" in verdict and "release the labels" not in verdict
     rejected = soup(site.manager.get(page.select_one(".audit a")["href"])).select(".row")
     assert f"rejected {len(rejected)} of 20" in page.select_one(".audit").text
+
+
+def test_a_small_pilot_names_its_careless_person(site, workspace):
+    topics.declare(workspace, 12, raters=3)
+
+    def answer(data):
+        return {"topic": ["art", "sport"][(int(data["item_id"][1:]) + (data["annotator"] == "hasty")) % 2]}
+
+    judge(workspace, "topics", ["ann1", "ann2", "ann3", "hasty"], answer)
+    page = ready(site)
+    assert [one.text for one in page.select(".matters h4")] == ["hasty needs a look"]
+    assert page.select_one(".verdict a").text == "hasty" and "clearer" not in page.select_one(".verdict").text
+
+
+def test_figures_that_are_out_of_date_are_hidden_or_said_to_be(site, workspace, monkeypatch):
+    topics.pilot(workspace)
+    wait_until(lambda: not ready(site).select(".behind"), "figures that are up to date")
+    monkeypatch.setattr(Latest, "get", lambda self: self._value)  # as while it rests
+    cb.assign(workspace, more=1)
+    for path in ("/manager/", "/manager/people", "/manager/people/ann1"):
+        page = soup(site.manager.get(path))
+        assert "Working out" in page.select_one("#state").text and not page.select(".outdated")
+    act(site, "pause", **TASK)
+    for path in ("/manager/", "/manager/people", "/manager/people/ann1"):
+        assert soup(site.manager.get(path)).select(".outdated :is(.headline, .people)")
+
+
+def test_an_items_page_tells_answers_that_a_change_has_overtaken(site, workspace):
+    topics.declare(workspace)
+    cb.assign(workspace, annotators=topics.TEAM, limit=4)
+    tasks = [answered(data, topics.topic(data)) for data in open_tasks(workspace, "topics")]
+    bring_back(workspace, tasks)
+    judge(workspace, "topics", ["boss"], topics.topic, role="adjudication")
+    (old,) = (one for one in tasks if (one["data"]["item_id"], one["data"]["annotator"]) == ("i1", "ann2"))
+    edit = {"id": old["annotations"][0]["id"], "updated_at": "2099-01-01T00:00:00Z"}
+    bring_back(workspace, [answered(old["data"], {"topic": "sport"}, **edit)])
+    assert answers(site, "i1")[-1].startswith("Adjudication by boss no longer counts")
+    assert not any("no longer" in card or "corrected" in card for card in answers(site, "i0"))
+    for item, earlier in {"i2": "keep", "i3": "ask-again"}.items():
+        cb.add_items(workspace, pd.DataFrame({"id": [item], "text": [item]}), update=True, earlier_votes=earlier)
+    assert ["Given before the item was corrected" in card for card in answers(site, "i2")] == [False, True, True]
+    assert ["set aside" in card for card in answers(site, "i3")] == [False, True, True]
+    assert "void" not in ready(site, "/manager/people").select_one(".people").text
+
+
+def test_a_page_refuses_in_its_own_terms(site, workspace):
+    def refusal(path):
+        return soup(site.manager.get(f"/manager/actions/{path}&task=topics"), 400).select_one(".problem").text
+
+    topics.pilot(workspace)
+    cb.void(workspace, annotator="ann2", reason="careless")
+    told = [refusal(path) for path in ("adjudicate?person=ann2", "audit?person=ann2&number=1", "more?number=1")]
+    cb.pause(workspace)
+    told.append(refusal("refill?"))
+    assert "ann2 has left or was voided" in told[0] and "let them work again" in told[1] and "Resume" in told[3]
+    assert not any(terms in text for text in told for terms in ("--", "corpus-builder", "no annotators"))
+
+
+def test_only_newcomers_are_said_to_need_a_link(site, workspace):
+    def step(*flags):
+        return cli("export-labelstudio", "-w", workspace.root, *flags).out.partition("Next: ")[2]
+
+    topics.declare(workspace)
+    assert "give each person" in step("--annotators", "ann1,ann2", "--limit", 2)
+    assert "Nobody is new" in step("--more", 1)
+    assert "give ann3 their own link" in step("--more", 3, "--annotators", "ann1,ann2,ann3")
+    assert "ann1 is on the team already" in cli("admit", "Ann1", "-w", workspace.root).out
+    assert "ann1 is on the team already" in site.manager.get("/manager/actions/admit?task=topics&person=ANN1").text
+    assert "(required)" in site.manager.get("/manager/actions/void?person=ann1").text
+    judge(workspace, "topics", ["ann1", "ann2", "ann3"], lambda _: {"topic": "art"})
+    assert ready(site).select_one("#next p").text.startswith("Hand out more below")
+
+
+@pytest.mark.full
+def test_on_a_phone_every_placeholder_can_be_read_and_old_figures_cannot(site, workspace, browser):
+    clipped = """boxes => boxes.filter((box) => {
+        const pen = document.createElement("canvas").getContext("2d");
+        pen.font = getComputedStyle(box).font;
+        return pen.measureText(box.placeholder).width > box.clientWidth - (box.type == "number" ? 32 : 16);
+    }).map((box) => box.placeholder)"""
+    topics.pilot(workspace)
+    with open_manager(browser, site, viewport={"width": 375, "height": 700}) as manager:
+        manager.rest()
+        boxes = manager.page.locator("[placeholder]")
+        assert boxes.count() == 5 and not boxes.evaluate_all(clipped)
+        manager.page.evaluate("document.getElementById('tasks').className = 'outdated'")
+        assert not manager.page.is_visible(".progress")
 
 
 def work(site, name, careless=False):

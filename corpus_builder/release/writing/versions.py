@@ -69,8 +69,11 @@ class Versions:
             revision.version = previous.version
             while revision.version in used:
                 revision.version = _following(revision)
+            taken = f"Version {self._asked} was released with other content"
+            if previous.version != self._asked:
+                taken = f"The latest release is version {previous.version}"
             progress.note(
-                f"Version {self._asked} was released with other content, so this is version {revision.version}. "
+                f"{taken}, so this is version {revision.version}. "
                 "If nothing is published yet, start again with --forget-versions."
             )
         manifest.version, manifest.history = revision.version, [revision, *previous.history]

@@ -20,7 +20,7 @@ from corpus_builder.campaign.raters import spell_names
 from corpus_builder.studio.accounts import links
 from corpus_builder.studio.routing import send
 from corpus_builder.studio.server.actions import ACTIONS, SHOWN_BY_FIGURES, Action, Asked
-from corpus_builder.studio.server.manager_pages import manager_page, refuse
+from corpus_builder.studio.server.manager_pages import for_page, manager_page, refuse
 from corpus_builder.studio.server.showing import Said, said_about
 from corpus_builder.studio.server.state import server
 from corpus_builder.workspace import Workspace
@@ -63,7 +63,7 @@ def question(name: str) -> str:
         action = (ACTIONS.get(name) or abort(404))(asked)
         if action.forecast:
             forecast = action.forecast(opened)
-            outcome = ActionReport(name, action.title, forecast.changes, [], _for_page(forecast.notes), [])
+            outcome = ActionReport(name, action.title, forecast.changes, [], list(map(for_page, forecast.notes)), [])
             idle = forecast.is_idle
         else:
             outcome = _outcome(name, action, asked, rehearse(opened, action.call))
@@ -114,13 +114,10 @@ def _take(name: str) -> ActionReport:
 
 def _outcome(name: str, action: Action, asked: Asked, effect: Effect[Any]) -> ActionReport:
     result = effect.result
-    notes = _for_page(result.notes) if isinstance(result, Handout) else []
+    told = [result.new_choices, *result.notes] if isinstance(result, Handout) else []
+    notes = [for_page(note) for note in told if note]
     answers = said_about(asked.workspace, asked.task or "", asked.item, result) if isinstance(result, dict) else []
     return ActionReport(name, action.title, effect.changes, effect.disclosures, notes, answers)
-
-
-def _for_page(notes: list[str]) -> list[str]:
-    return [note.replace(" with --annotators", "") for note in notes]
 
 
 def _deliver(opened: Workspace, task: str, flags: str, outcome: ActionReport) -> None:

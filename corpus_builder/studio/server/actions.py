@@ -15,6 +15,7 @@ from annotation.wording import count
 from corpus_builder.campaign import interventions, rulings
 from corpus_builder.campaign.assigning import assign
 from corpus_builder.campaign.forecasts import Forecast, forecast_hand_over, forecast_handout, forecast_void
+from corpus_builder.campaign.raters import team_member
 from corpus_builder.campaign.tasks import load_protocol
 from corpus_builder.workspace import Workspace
 from corpus_builder.workspace.items import count_items
@@ -95,6 +96,9 @@ def _hand_over(asked: Asked) -> Action:
 
 def _admit(asked: Asked) -> Action:
     call = partial(interventions.admit, annotator=asked.person, task=asked.task)
+    if member := team_member(asked.workspace, asked.task or "", asked.person):
+        meaning = f"{member} is on the team already. Capitals do not tell names apart, so give a newcomer another name."
+        return Action(f"Show the link of {member}", meaning, call, invites=True)
     meaning = "They get a link, and a share of the work that is handed out from now on. Voided answers stay void."
     return Action(f"Add {asked.person} to {asked.task}", meaning, call, invites=True)
 

@@ -44,7 +44,7 @@ STATUSES = {
     "incomplete": "waiting for votes",
     "vacant": "with a vacant seat",
     "with_adjudicator": "with an adjudicator",
-    "adjudicated": "settled by a ruling",
+    "adjudicated": "adjudicated",
     "confirmed": "confirmed by the audit",
     "failed_audit": "rejected by the audit",
     "invalid": "with an invalid answer",

@@ -102,6 +102,7 @@ class LastResult(NamedTuple, Generic[_Value]):
     value: _Value | None
     made: datetime
     problem: str
+    behind: bool  # the workspace has changed since
 
 
 class Latest(Generic[_Value]):
@@ -123,7 +124,7 @@ class Latest(Generic[_Value]):
         return self._value
 
     def read(self) -> LastResult[_Value]:
-        return LastResult(self._begun < self._expired, self.get(), self.made, self.problem)
+        return LastResult(self._begun < self._expired, self.get(), self.made, self.problem, self.has_changed())
 
     def has_changed(self) -> bool:
         return self._state() != self._stamp

@@ -1,5 +1,6 @@
 """What the manager's pages share: their frame, and the way that they refuse."""
 
+import re
 from datetime import date
 from functools import cache
 from typing import Any
@@ -17,6 +18,12 @@ from corpus_builder.studio.server.pages import page
 from corpus_builder.studio.server.state import server
 
 PICTURES = {size: f"/manager/pictures/{size}/{{}}".format for size in ("small", "large")}
+_BUTTONS = {  # for the terminal's terms in the library's messages
+    r"run `corpus-builder admit [^`]+`": "let them work again, on their page under People",
+    r"with `corpus-builder pause [^`]*--undo`": "with Resume",
+    r"Name at least (\d+) with --annotators": r"Add people until there are \1",
+    r" with --annotators": "",
+}
 
 
 def manager_page(template: str, **values: Any) -> str:
@@ -41,5 +48,11 @@ def here(path: str = "", **changes: object) -> str:
     return f"{path or request.path}?{query}".removesuffix("?")
 
 
+def for_page(message: str) -> str:
+    for terms, words in _BUTTONS.items():
+        message = re.sub(terms, words, message)
+    return message
+
+
 def refuse(error: InputError) -> ResponseReturnValue:
-    return manager_page("not_done.html", detail=str(error)), 400
+    return manager_page("not_done.html", detail=for_page(str(error))), 400

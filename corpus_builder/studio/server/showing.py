@@ -19,7 +19,7 @@ from annotation.wording import clip
 from corpus_builder.campaign.outcomes import as_cached, status_name
 from corpus_builder.campaign.tasks import load_protocol, plain_context
 from corpus_builder.campaign.verifying import verifiers_of
-from corpus_builder.records import Outcome
+from corpus_builder.records import DecisionStatus, Outcome
 from corpus_builder.studio.server.manager_pages import PICTURES
 from corpus_builder.studio.server.pictures import HIDDEN_PICTURE
 from corpus_builder.workspace import Workspace
@@ -89,6 +89,11 @@ class Shown:
     def is_withheld(self) -> bool:
         """Whether verifiers have rejected its labels, or have yet to accept them."""
         return self.outcome in (Outcome.REJECTED, Outcome.UNVERIFIED)
+
+    def is_displaced(self, one: ItemWork) -> bool:
+        """Whether this is an adjudication without which the votes have come to settle the item."""
+        is_settled = self.item.status in (DecisionStatus.KEPT, DecisionStatus.NO_SAMPLE)
+        return one.role == Role.ADJUDICATION and one.counts and is_settled and not self.item.adjudicated
 
     def related(self) -> Iterator[Related]:
         """The work that it is a verdict on, and the verdicts on it."""
@@ -175,7 +180,7 @@ class Shown:
         """The answers that count, each once for each role, with those who gave it."""
         alike = defaultdict(list)
         for one in self.in_order():
-            if one.counts and one.answers is not None:
+            if one.counts and one.answers is not None and not self.is_displaced(one):
                 alike[one.role, dump(one.answers)].append(one)
         return [
             (self.said(group[0].answers or {}), role, [one.annotator for one in group])
