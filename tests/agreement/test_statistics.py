@@ -175,7 +175,8 @@ def test_bias_speed_confusions_and_disputes():
     question = score(votes, level="interval")
     assert [person.bias for person in question.per_annotator] == pytest.approx([-16 / 30, -16 / 30, 32 / 30])
     assert [person.median_seconds for person in question.per_annotator] == [10, 12, 1]
-    assert [[flag.code for flag in person.flags] for person in question.per_annotator] == [[], [], ["fast"]]
+    flags = [[flag.code for flag in person.flags] for person in question.per_annotator]
+    assert flags == [[], [], ["low_agreement", "fast"]]
     assert question.per_annotator[2].alpha_without == 1
     assert {c.labels: c.count for c in question.confusions} == Counter(
         {("1", "2"): 20, ("2", "3"): 18, ("3", "4"): 20, ("2", "5"): 2}
