@@ -47,7 +47,7 @@ class FileOptions(LabelOptions, total=False):
     text: str | None  # the column of the text that spans mark
     encoding: str | None
     delimiter: str | None
-    sheet: str | None
+    sheet: str | Sequence[str] | None  # ":all" is every sheet that holds labels
 
 
 def as_list(names: str | Sequence[str] | None) -> list[str]:

@@ -24,6 +24,7 @@ from annotation.files import margins
 from annotation.files.archives import members
 from annotation.files.delimited import find_separator, record_reader
 from annotation.files.json_records import looks_like_json, read_json_records
+from annotation.files.merged import Merge, filled_down, find_merges
 from annotation.files.options import AS_FOUND, ReadOptions, TableSource
 from annotation.files.paths import expand_home, quoted
 from annotation.files.text import is_unicode, open_bytes, read_lines
@@ -77,6 +78,7 @@ class Table:
     sheets: list[str] = field(default_factory=list)  # all those of a workbook that hold anything
     headings: list[str] = field(default_factory=list)  # as written: some may be empty, or repeat
     above: list[str] = field(default_factory=list)  # the row over the header, which may hold merged cells
+    sheet: str = ""  # the one of the `sheets` that this is
 
     def __post_init__(self) -> None:
         self.headings = self.headings or self.columns
@@ -332,6 +334,12 @@ def _workbook(path: Path, expected: set[str], reading: ReadOptions, repeats: boo
             if sheet.title == chosen:
                 yield from enumerate(map(list, sheet.iter_rows(values_only=True)), 1)
 
+    def merges() -> Iterator[Merge]:
+        for sheet in sheets():
+            if sheet.title == chosen:
+                with sheet._get_source() as xml:  # a workbook that is streamed has no other way to them
+                    yield from find_merges(xml)
+
     known: dict[str, int] = {}
     names: dict[str, str] = {}
     for number, sheet in enumerate(sheets(check=True), 1):
@@ -344,7 +352,12 @@ def _workbook(path: Path, expected: set[str], reading: ReadOptions, repeats: boo
         raise InputError(f"there is no sheet {reading.sheet!r}", file=path, fix=suggest(str(reading.sheet), known))
     chosen = named or max(known, key=known.__getitem__, default="")
     table = _grid(path, "xlsx", read, expected, reading, repeats)
-    table.sheets = list(known)
+    if merged := list(merges()):
+        with suppress(InputError):  # a faulty row is refused when it is read
+            start = next(table.records(), (math.inf,))[0]  # those in a header of two rows stay as they are
+            merged = [merge for merge in merged if merge.top >= start]
+        table = _grid(path, "xlsx", lambda: filled_down(read(), merged), expected, reading, repeats)
+    table.sheets, table.sheet = list(known), chosen
     if len(known) > 1 and not named:
         table.notes.append(f"{path.name}: only the sheet {chosen!r} was read; --sheet names another")
     return table

@@ -10,6 +10,7 @@ import json
 import re
 import sqlite3
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,7 +19,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from annotation.errors import ToolkitError
+from annotation.errors import InputError, ToolkitError
 from annotation.files.options import ReadOptions
 from annotation.files.paths import quoted as quoted
 from corpus_builder.progress import Progress
@@ -41,6 +42,18 @@ class Group(TyperGroup):
         for command in self.commands.values():
             command.short_help = (command.help or "").partition("\n")[0]
 
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        """Refuse a flag that takes one name and was given several, of which the parser would keep only the last."""
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not isinstance(command, TyperGroup):
+            lenient = command.context_class(command, parent=ctx, resilient_parsing=True)
+            for option, times in Counter(command.make_parser(lenient).parse_args(list(rest))[2]).items():
+                if times > 1 and option.metavar and not option.multiple:
+                    raise InputError(
+                        f"{option.opts[0]} was given {times} times, and takes one value", fix="Give it once."
+                    )
+        return name, command, rest
+
 
 def new_app(help: str | None = None, group: type[Group] = Group) -> typer.Typer:
     """A command group with the toolkit's conventions."""
@@ -55,16 +68,19 @@ def new_app(help: str | None = None, group: type[Group] = Group) -> typer.Typer:
     )
 
 
+Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The text's encoding if it is not Unicode, such as cp1252.")
+]
+Delimiter = Annotated[str | None, typer.Option(metavar="CHAR", help="What parts the cells, such as ; or tab.")]
+NoHeader = Annotated[
+    bool, typer.Option("--no-header", help="The first row is data. The columns are 1, 2, 3 and so on.")
+]
+
+
 def _read_options(
-    encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The text's encoding if it is not Unicode, such as cp1252.")
-    ] = None,
-    delimiter: Annotated[
-        str | None, typer.Option(metavar="CHAR", help="What parts the cells, such as ; or tab.")
-    ] = None,
-    no_header: Annotated[
-        bool, typer.Option("--no-header", help="The first row is data. The columns are 1, 2, 3 and so on.")
-    ] = False,
+    encoding: Encoding = None,
+    delimiter: Delimiter = None,
+    no_header: NoHeader = False,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="A workbook's sheet, by name or number.")] = None,
 ) -> ReadOptions:
     return ReadOptions(encoding, delimiter, not no_header, sheet)

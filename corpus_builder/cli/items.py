@@ -115,7 +115,8 @@ def add_items(
         say(f"New rows: {added.added:,} of {added.rows:,}. The set {set} now has {statuses}, with these columns:")
         say_table(None, added.columns.items())
     for failure, number in added.failures.items():
-        warn(f"Warning: items without a picture in {failure}: {number:,}. `corpus-builder table items` lists them.")
+        listing = f"`corpus-builder table items {where} --output status.csv` lists every row with its status."
+        warn(f"Warning: items without a picture in {failure}: {number:,}. {listing}")
     end_unfinished(added.to_retry)
     if not added.statuses.get("ready"):
         raise InputError("no item has all its pictures", file=table, fix=_PATHS)

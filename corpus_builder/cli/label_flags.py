@@ -4,24 +4,27 @@ import csv
 import functools
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from annotation.errors import InputError
-from annotation.files.options import AS_FOUND, ReadOptions
+from annotation.files.text import WrongEncoding
 from corpus_builder.cli.common import (
     Command,
+    Delimiter,
+    Encoding,
+    NoHeader,
     flags_of,
     quoted,
-    table_flags,
 )
 
 Item = Annotated[
     list[str] | None, typer.Option(metavar="COLUMN", help="The item's column, or :row. Repeat it to join several.")
 ]
 Annotator = Annotated[
-    str | None, typer.Option(metavar="COLUMN", help="The annotator's column; or :file, :folder or :none.")
+    str | None, typer.Option(metavar="COLUMN", help="The annotator's column; or :file, :folder, :sheet or :none.")
 ]
 Label = Annotated[
     list[str] | None,
@@ -29,7 +32,9 @@ Label = Annotated[
         metavar="COLUMN,...", help="The label's column; several are several questions, or with --wide people."
     ),
 ]
-Question = Annotated[str | None, typer.Option(metavar="COLUMN", help="A column that names each row's question.")]
+Question = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="A column that names each row's question, or :sheet.")
+]
 Format = Annotated[
     str | None,
     typer.Option(
@@ -80,6 +85,10 @@ Duplicates = Annotated[
         metavar="RULE", help="When an annotator answered an item twice: refuse, first, last, drop or combine."
     ),
 ]
+Sheet = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME", help="A workbook's sheet, by name or number; or :all that hold labels. Repeatable."),
+]
 Exact = Annotated[bool, typer.Option("--exact", help="Keep labels and names apart that differ only in case or spaces.")]
 
 
@@ -107,7 +116,10 @@ def _file_options(
     missing: Missing = None,
     duplicates: Duplicates = None,
     exact: Exact = False,
-    reading: ReadOptions = AS_FOUND,
+    encoding: Encoding = None,
+    delimiter: Delimiter = None,
+    no_header: NoHeader = False,
+    sheet: Sheet = None,
 ) -> dict[str, Any]:
     """The reading options that were given."""
     options = {
@@ -126,11 +138,11 @@ def _file_options(
         "annotator_from_filename": annotator_from_filename,
         "missing": missing,
         "duplicates": duplicates,
-        "encoding": reading.encoding,
-        "delimiter": reading.delimiter,
-        "sheet": reading.sheet,
+        "encoding": encoding,
+        "delimiter": delimiter,
+        "sheet": sheet,
         "exact": exact,
-        "no_header": not reading.header,
+        "no_header": no_header,
         "level": {name: value.lower() for name, _, value in (entry.rpartition("=") for entry in level or ())},
         "order": _steps(order or ""),
     }
@@ -143,21 +155,31 @@ def file_flags(command: Command) -> Command:
     @functools.wraps(command)
     def explaining(**given: Any) -> None:
         from annotation.agreement.reading.alternatives import Unclear
+        from annotation.agreement.reading.folders import FolderOfFiles
 
         try:
             command(**given)
         except Unclear as unclear:
             raise InputError(unclear.explain(_command_with)) from None
+        except FolderOfFiles as refusal:
+            whole = _command_with({}, {refusal.folder: refusal.files})
+            raise InputError(f"{refusal}\n\n  If all these files hold annotators' labels:\n    {whole}") from None
+        except WrongEncoding as refusal:
+            if given["options"].get("encoding"):
+                raise
+            western = _command_with({"encoding": "cp1252"})
+            raise InputError(f"{refusal}\n\n  If it is in a Western European language:\n    {western}") from None
 
-    return table_flags(flags_of(_file_options, "options")(explaining))
+    return flags_of(_file_options, "options")(explaining)
 
 
-def _command_with(options: Mapping[str, Any]) -> str:
-    """The command as it was typed, with these options in place of any of the same name."""
+def _command_with(options: Mapping[str, Any], files: Mapping[Path, list[Path]] | None = None) -> str:
+    """The command as it was typed, with these options in place of any of the same name, and `files` for folders."""
     from annotation.agreement.reading.alternatives import as_flags, flag_of
 
     replaced = {flag_of(name): value is not True for name, value in options.items()}  # and whether it takes a value
-    typed, kept = iter(sys.argv[1:]), list[str]()
+    typed = (str(each) for word in sys.argv[1:] for each in (files or {}).get(Path(word), [word]))
+    kept = list[str]()
     for word in typed:
         if word == "--":
             return " ".join(map(quoted, ["agreement", *kept, *as_flags(options), word, *typed]))

@@ -8,7 +8,8 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
+from itertools import chain
+from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 from more_itertools import map_reduce
@@ -41,7 +42,7 @@ _BASE64 = re.compile(r"data:image/[\w.+-]+;base64,|(?=(?:/9j/|iVBORw0KGgo|R0lGOD
 _QUOTED = re.compile(r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\"""")
 _PRINTED_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED.pattern})[\s,]*)*\]")  # as Python or numpy prints one
 _AFTER_A_NAME = re.compile(rf"(?:{'|'.join(f'(?<={re.escape(one)})' for one in SUFFIXES)})[\s,;|]+", re.IGNORECASE)
-_BARE_NAME = re.compile(r"(?=.*\d)\S{4,200}")
+_BARE_NAME = re.compile(r"(?=.*\d)(\S{4,200}|[A-Za-z]\S{1,2})")
 
 
 class CellPicture(NamedTuple):
@@ -165,6 +166,23 @@ class TablePictures:
             fix = "Put its folder before the name, or give that folder as --image-folder."
             raise self._table.refusal(number, cause, fix)
         return local(found[0].parent, name)
+
+    def not_found(self, heading: str, name: str) -> str:
+        """Say where a picture was looked for, and which file may have been meant."""
+        folder, path = self._folder(heading), PureWindowsPath(name)  # which parts it at either slash
+        where = "" if path.anchor else f" in {folder.absolute()}{' or the folders inside it' if self._given else ''}"
+        nearby = [*folder.glob("*"), *([] if path.anchor else folder.joinpath(*path.parts[:-1]).glob("*"))]
+        wanted = (path.stem.casefold(), path.name.casefold())
+        files = sorted(chain(nearby, *self._below.values()))
+        near = next((file for file in files if file.stem.casefold() in wanted and is_picture(file.name)), None)
+        hint = f" Did you mean {near.relative_to(folder).as_posix()!r}?" if near else ""
+        return f"there is no file {name!r}{where}.{hint}"
+
+    def first_path(self) -> tuple[str, str] | None:
+        """The first column that has a heading such as `image` and names in it, and the first of these."""
+        return next(
+            ((name, each.paths[0]) for name, each in self._samples.items() if each.is_usual and each.paths), None
+        )
 
     def of_cell(self, number: int, heading: str, cell: Any) -> list[CellPicture]:
         """The pictures of a cell in their order. An empty cell gives one that has no location."""

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from annotation.errors import InputError
 from annotation.files.options import ReadOptions, TableSource
+from annotation.files.paths import quoted
 from annotation.files.tables import Record, Table, cell_text, fold, open_table, path_of
 from corpus_builder.items.picture_columns import TablePictures
 from corpus_builder.language import nfc, text_id
@@ -138,9 +139,9 @@ class ItemTable:
         self._columns = {heading: column for column, heading in self._headings.items()}
         self._pictures = TablePictures(table, store, flags.image_folder)
         flags = flags._replace(
-            ids=self._named(flags.ids),
-            pictures=self._named(flags.pictures),
-            texts=self._named(flags.texts),
+            ids=self._named(flags.ids, "--id"),
+            pictures=self._named(flags.pictures, "--picture"),
+            texts=self._named(flags.texts, "--text"),
             group=flags.group and self._named([flags.group])[0],
             system=flags.system and self._named([flags.system])[0],
             input=flags.input and self._named([flags.input])[0],
@@ -154,10 +155,30 @@ class ItemTable:
         if both := next((column for column in flags.texts if column in self.set.pictures), None):
             fix = "Leave out --text. If the set was added with these pictures, keep it and add --replace."
             raise InputError(f"{both!r} holds pictures, so it cannot be text", file=table.path, fix=fix)
+        if flags.image_folder and not (self.set.pictures or flags.texts):
+            raise self._without_pictures()
         self._note_picture_names(flags)
 
-    def _named(self, names: Sequence[str]) -> list[str]:
-        """The set's columns that the user means."""
+    def _without_pictures(self) -> InputError:
+        cause = "--image-folder is given, and no column names a picture in it"
+        if first := self._pictures.first_path():
+            cause += f": {self._pictures.not_found(*first)}"
+        fix = "Write each name with its case and extension, or name the column with --picture."
+        return InputError(f"{cause if cause[-1] in '.?' else f'{cause}.'} {fix}", file=self.table.path)
+
+    def not_found(self, row: TableRow, column: str, location: Location) -> str:
+        """Name a row's picture that is not at its `location`."""
+        names = json.loads(row.cells[column]) if self.set.columns[column] == "images" else [row.cells[column]]
+        name = names[list(filter(None, row.pictures[column])).index(location)]
+        cause = self._pictures.not_found(self._headings[column], name)
+        return f"{self.table.path.name}, {self.table.place(row.line)}: {cause}"
+
+    def _named(self, names: Sequence[str], repeatable: str = "") -> list[str]:
+        """The set's columns that the user means, with a flag that may be `repeatable`."""
+        for name in names if repeatable else ():
+            if not self.table.find(name) and all(map(self.table.find, parts := name.split(","))):
+                fix = f"Repeat the flag for each: {' '.join(f'{repeatable} {quoted(part.strip())}' for part in parts)}"
+                raise InputError(f"there is no column {name!r}", file=self.table.path, fix=fix)
         return list(dict.fromkeys(self._columns[self.table.require(chosen=name)] for name in names))
 
     def _unlike(self, has: str) -> InputError:

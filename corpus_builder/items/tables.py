@@ -32,6 +32,8 @@ from corpus_builder.workspace.added_items import ItemRow
 from corpus_builder.workspace.sentences import loading_cache
 
 _ByShown = dict[tuple[str, ...], dict[tuple[str, ...], ItemRow]]  # items by the columns shown, and their cells
+_Missing = tuple[TableRow, str, Location]  # a file that is not there, with its row and column
+_MISSING_TO_NAME = 5
 _PROGRESS_STEP = 1000
 _RESERVED = (*UNIT_FIELDS, *BUILT_IN, "mmss", "aide", "pairs")  # the last three name the built-in corpora's splits
 
@@ -111,13 +113,16 @@ def add_items(
         finally:  # reading the rows adds to the notes
             for note in opened.notes:
                 progress.note(note)
-        failures, to_retry = Counter[str](), 0
+        failures, to_retry, named = Counter[str](), 0, 0
         if adds and source.set.pictures:
             progress.start("Storing pictures", rows)
             for wave in chunked(source.rows(), max(WAVE // len(source.set.pictures), 1)):
-                for failure, temporary in _store_wave(workspace, source, wave, settings, progress):
+                for failure, temporary, missing in _store_wave(workspace, source, wave, settings, progress):
                     failures[failure] += 1
                     to_retry += temporary
+                    for each in missing[: _MISSING_TO_NAME - named]:
+                        progress.note(f"Warning: {source.not_found(*each)}")
+                        named += 1
                 progress.advance(len(wave))
         _find_input(workspace, set, progress)
     columns = {name: str(kind or "string") for name, kind in store.exact_set(workspace, set).columns.items()}
@@ -260,8 +265,8 @@ def _first_twin(workspace: Workspace, name: str, missing: _ByShown) -> tuple[int
 
 def _store_wave(
     workspace: Workspace, source: ItemTable, wave: list[TableRow], settings: CrawlSettings, progress: Progress
-) -> list[tuple[str, bool]]:
-    """Give items the pictures that they lack. Returns each failure, and whether it may pass."""
+) -> list[tuple[str, bool, list[_Missing]]]:
+    """Give items the pictures that they lack. Returns each failure, whether it may pass, and its missing files."""
     name, known, failures = source.set.name, dict[Location, str](), []
     items = {row.id: (row, store.added_item(workspace, name, row.id)) for row in wave}
     waiting = []
@@ -292,7 +297,9 @@ def _store_wave(
                     reasons.append(f"{column}: {reason}")
                     temporary |= any(result.temporary for result in results)
             if reasons:
-                failures.append((reasons[0], temporary))
+                places = ((column, one) for column, locations in row.pictures.items() for one in locations if one)
+                missing = [(row, column, one) for column, one in places if fetched[one].reason == Failure.MISSING_FILE]
+                failures.append((reasons[0], temporary, missing))
                 item = item._replace(pictures=stored, status=AddedState.FAILED, reason=reasons[0])
             else:
                 item = item._replace(pictures=stored, status=AddedState.READY, reason=None)

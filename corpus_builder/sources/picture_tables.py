@@ -100,13 +100,17 @@ def holds_any(folder: Path, paths: Sequence[str]) -> bool:
 def find_folder(beside: Path, paths: Sequence[str], table: Table) -> str:
     """The way from `beside` a table to the one folder nearby, such as `train2017`, that has its pictures.
 
-    It is empty if the paths lead to them as they are, or if no single folder has them.
+    It is empty if half of the paths lead to them as they are, or if no single folder has more of them.
     """
-    if not paths or holds_any(beside, paths):
+
+    def held(folder: Path) -> int:
+        return sum(holds_any(folder, [path]) for path in set(paths))
+
+    if 2 * (here := held(beside)) >= len(set(paths)):
         return ""
     nearby = [*_picture_folders(beside), *_picture_folders(beside / ".."), beside / ".."]
     nearby += [inner for folder in nearby[:-1] for inner in _picture_folders(folder)]
-    found = {folder.resolve(): folder for folder in nearby if holds_any(folder, paths)}
+    found = {folder.resolve(): folder for folder in nearby if held(folder) > here}
     if len(found) != 1:
         return ""
     way = found.popitem()[1].relative_to(beside).as_posix()

@@ -288,3 +288,32 @@ def test_a_name_in_two_folders_below_is_refused(workspace, tmp_path):
         save(tmp_path / "far" / place)
     with pytest.raises(InputError, match=r"'0\.jpg' is in both"):
         add_items(workspace, write(tmp_path / "items.csv", [{"image": "0.jpg"}]), image_folder=tmp_path / "far")
+
+
+def test_a_folder_whose_pictures_no_column_names_is_refused(workspace, tmp_path):
+    save(tmp_path / "shoot" / "day1")
+    with pytest.raises(InputError, match=r"no file '0' in .*shoot.*Did you mean 'day1/0.jpg'"):
+        add_items(workspace, write(tmp_path / "t.csv", [{"photo": 0}, {"photo": 1}]), image_folder=tmp_path / "shoot")
+
+
+def test_missing_pictures_are_named(workspace, tmp_path):
+    save(tmp_path / "images")
+    rows = [{"images": names} for names in (["0.jpg", "1.jpg"], ["2.jpg", "1.png"], ["gone.jpg"], ["D:\\old\\2.jpg"])]
+    result = cli("add-items", write(tmp_path / "t.jsonl", rows), "-w", workspace.root)
+    said = result.out + result.err
+    assert f"record 2: there is no file '1.png' in {tmp_path / 'images'}. Did you mean '1.jpg'?" in said
+    assert f"record 3: there is no file 'gone.jpg' in {tmp_path / 'images'}.\n" in said
+    assert "Did you mean '2.jpg'?" in said
+    assert f"table items -w {workspace.root} --output" in said
+
+
+def test_a_stray_picture_beside_the_table_does_not_hide_the_folder(workspace, tmp_path):
+    save(tmp_path / "photos")
+    (tmp_path / "1.jpg").write_bytes(picture(9))
+    add_items(workspace, write(tmp_path / "t.csv", [{"id": n, "image": f"{n}.jpg"} for n in range(3)]))
+    assert stored(workspace, "image") == [picture(0), picture(1), picture(2)]
+
+
+def test_columns_joined_by_a_comma_are_told_to_repeat_the_flag(workspace, tmp_path):
+    with pytest.raises(InputError, match="--id story --id 'model name'"):
+        add_items(workspace, write(tmp_path / "t.csv", [{"story": 1, "model name": "a"}]), id="story, model name")

@@ -60,7 +60,7 @@ def as_flags(options: Mapping[str, Any]) -> list[str]:
             values = [f"{name}={value}" if name else value for name, value in given.items()]
         elif isinstance(given, str):
             values = [given]
-        elif option == "label" and not any("," in name for name in given):
+        elif option == "order" or (option == "label" and not any("," in name for name in given)):
             values = [",".join(given)]
         else:
             values = given

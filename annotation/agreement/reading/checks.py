@@ -14,7 +14,7 @@ from annotation.agreement.reading.answers import Answers, Coded, Roles
 from annotation.agreement.reading.cells import counts_rows, is_prose, last_part
 from annotation.agreement.reading.names import loose
 from annotation.agreement.reading.numbers import looks_numeric
-from annotation.agreement.reading.places import FILE, FOLDER, PLACES, ROW
+from annotation.agreement.reading.places import FILE, FOLDER, PLACES, ROW, SHEET
 from annotation.agreement.stats.arrays import Ints
 from annotation.agreement.votes import LabelOptions
 from annotation.files.tables import cell_text, fold
@@ -282,7 +282,7 @@ def unclear_repeats(votes: ReadVotes, later: Ints, earlier: int) -> Unclear:
     fix = "Check --item and --annotator, or choose --duplicates first, last, drop or combine."
     if telling:
         name, (left, _) = next(iter(telling.items()))
-        what = "The file" if name in PLACES else f"The column {name!r}"
+        what = f"The {name.removeprefix(':')}" if name in PLACES else f"The column {name!r}"
         fix = f"{what} tells {'some of' if left else 'all'} the repeats apart. {fix}"
     if votes.options.get("no_header") and votes.roles.by_judgement and not votes.options.get("item"):
         alternatives.append(Alternative("each column is an annotator", {"raters_in": "columns"}))
@@ -297,7 +297,7 @@ def unclear_repeats(votes: ReadVotes, later: Ints, earlier: int) -> Unclear:
         for rule in ("first", "last"):
             meaning = f"a person's {rule} answer in the file counts, and {count(len(later), 'answer')} can go"
             alternatives.append(Alternative(meaning, {"duplicates": rule}, lossy=lossy or rule == "last"))
-    if file != here:
+    if file != here and SHEET not in telling:
         fix += " If each file is one person's, add --annotator-from-filename."
         alternatives.append(Alternative("each file is one annotator", {"annotator_from_filename": True}))
     return Unclear(cause, alternatives, file=here, place=own_place, fix=fix)
@@ -307,7 +307,7 @@ def _telling_apart(votes: ReadVotes, later: Ints) -> dict[str, tuple[int, int]]:
     """The best columns that tell repeats apart, each with the repeats that it leaves and its number of values."""
     names = _left_over(votes)
     if len(sources := votes.answers.sources()) > 1 and all(source.table for source in sources):
-        names += [FILE, FOLDER]
+        names += [FILE, FOLDER, SHEET]
     if not names:
         return {}
     sample = _sample(votes, _of_items(votes, votes.item.codes[later]), names)

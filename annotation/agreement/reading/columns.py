@@ -124,6 +124,11 @@ def names_a_person(name: str) -> bool:
     return bool(_NUMBERED.fullmatch(name) or (PERSON.search(name) and not plural)) and not is_summary(name)
 
 
+def is_only_numbered(name: str) -> bool:
+    """Whether a heading such as c01 or score3 could be an item's as well as a person's."""
+    return bool(_NUMBERED.fullmatch(name)) and not name.casefold().startswith("expert")
+
+
 def lists_answers(name: str) -> bool:
     return bool(_LIST_NAME.search(name))
 

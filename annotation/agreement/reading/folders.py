@@ -1,7 +1,7 @@
 """The label files in a folder that a tool wrote, or in a zip."""
 
 from collections.abc import Callable
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 
 from annotation.agreement.reading import columns
 from annotation.errors import InputError
@@ -11,6 +11,14 @@ from annotation.wording import some
 _POOLED = "annotated_instances.*"  # Potato's file of everybody's answers, in any of its formats
 _WRITTEN_BY_TOOLS = ("data/votes/*.parquet", _POOLED, "*/user_state.json", "*/annotated_instances.*")
 _LABEL_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".parquet", ".xlsx", ".conll", ".conllu"}
+
+
+class FolderOfFiles(InputError):
+    """A folder that no tool wrote. Only its owner knows which of its `files` hold annotators' labels."""
+
+    def __init__(self, folder: Path, files: list[Path]) -> None:
+        super().__init__("this is a folder", file=folder, fix="Name the label files in it, and no file of gold labels.")
+        self.folder, self.files = folder, files
 
 
 def _written_by_a_tool(matching: Callable[[str], list[Path]]) -> list[Path]:
@@ -31,7 +39,16 @@ def label_files(folder: Path) -> list[Path]:
         raise InputError("this is a workspace", file=folder, fix="Name it with `agreement report -w`.")
     if (folder / "manifest.json").exists():
         raise InputError("this release holds no votes", file=folder, fix="Its agreement.json has the figures.")
-    raise InputError("this is a folder", file=folder, fix="Name the label files in it, and no file of gold labels.")
+    inside = sorted(
+        path for pattern in ("*", "*/*", "*/*/*") for path in folder.glob(pattern) if _may_hold_labels(path)
+    )
+    if files := [path for path in inside if not any(part[0] in ".~" for part in path.relative_to(folder).parts)]:
+        raise FolderOfFiles(folder, files)
+    raise InputError("this is a folder, with no table of labels", file=folder, fix="Name the label files.")
+
+
+def _may_hold_labels(path: PurePath) -> bool:
+    return path.suffix.lower() in _LABEL_SUFFIXES and not columns.is_settled(path.stem)
 
 
 def zipped_files(archive: Path, names: list[str], notes: list[str]) -> list[Path]:
@@ -46,9 +63,7 @@ def zipped_files(archive: Path, names: list[str], notes: list[str]) -> list[Path
         return [archive / path for path in paths if path.match(pattern)]
 
     found = _written_by_a_tool(matching) or [
-        archive / path
-        for path in paths
-        if len(paths) == 1 or (path.suffix.lower() in _LABEL_SUFFIXES and not columns.is_settled(path.stem))
+        archive / path for path in paths if len(paths) == 1 or _may_hold_labels(path)
     ]
     if not found:
         fix = f"Name the file to read, as in {archive / names[0]}." if names else "Check that it was saved."

@@ -7,7 +7,7 @@ from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
-from annotation.agreement.reading import columns, inner, kind_tables, nested, side_by_side
+from annotation.agreement.reading import columns, inner, kind_tables, nested, sheets, side_by_side
 from annotation.agreement.reading.alternatives import Alternative, Unclear
 from annotation.agreement.reading.answers import Collection, Source
 from annotation.agreement.reading.cells import parsed
@@ -17,7 +17,7 @@ from annotation.agreement.reading.lists import list_columns, read_lists
 from annotation.agreement.reading.long import describe, find_layout, read_long
 from annotation.agreement.reading.of_kind import KindReader
 from annotation.agreement.reading.one_hot import find_choices, join_choices
-from annotation.agreement.reading.places import ROW, file_owners, with_places
+from annotation.agreement.reading.places import NOBODY, PLACES, ROW, SHEET, as_sheet, file_owners, with_places
 from annotation.agreement.reading.proposals import IN_GROUPS, header_is_data, propose
 from annotation.agreement.reading.responses import Adapter, Reading, Responses
 from annotation.agreement.reading.studio import read_export
@@ -34,7 +34,7 @@ from annotation.agreement.reading.wide import (
 from annotation.agreement.votes import FileOptions, as_list
 from annotation.errors import InputError
 from annotation.files.options import ReadOptions, TableSource
-from annotation.files.tables import Table, encoding_of, fold, open_table, path_of
+from annotation.files.tables import Table, encoding_of, fold, open_table, path_of, table_format
 from annotation.labelstudio.exports import is_flat_export, is_full_export
 from annotation.protocols.roles import Origin
 from annotation.wording import some
@@ -50,6 +50,14 @@ def sample_of(table: Table) -> columns.Sample:
     return {name: list(cells) for name, cells in zip(table.columns, zip(*rows, strict=True), strict=True)}
 
 
+def _sheets(source: TableSource, saved: ReadOptions, first: Table) -> dict[str, Table]:
+    """By name, the sheets of a workbook. Any other source has none."""
+    if len(first.sheets) < 2:
+        return dict.fromkeys(first.sheets, first)
+    opened = partial(open_table, source, expect=columns.KNOWN, repeats=True)
+    return {name: opened(reading=replace(saved, sheet=name)) for name in first.sheets}
+
+
 def _owner(owners: Callable[[], dict[Path, str]], path: Path) -> str:
     return owners()[path]
 
@@ -63,7 +71,7 @@ class TableReader:
         self._sources, self._options, self._into = sources, options, into
         self._format = options.get("format")
         header, encoding, delimiter = not options.get("no_header"), options.get("encoding"), options.get("delimiter")
-        self._saved = ReadOptions(encoding, delimiter, header, options.get("sheet"))
+        self._saved = ReadOptions(encoding, delimiter, header)
         self._export, self._responses = Export(), Responses(into)
         self._of_kind = KindReader(options, into) if options.get("kind") else None
         self._label_name = ""
@@ -78,7 +86,7 @@ class TableReader:
             if path and self._format in (None, "label-studio") and is_full_export(path, saved.encoding):
                 add_full(path, self._export)
             else:
-                self._read_table(source, saved, partial(_owner, owners, name))
+                self._read_source(source, saved, partial(_owner, owners, name))
         self._responses.finish()
         if self._export.entries:
             read_export(self._export, self._options, self._into, self._of_kind)
@@ -96,8 +104,28 @@ class TableReader:
             return TOOLS.get(self._format)
         return next((tool for tool in TOOLS.values() if self._saved.header and tool.recognises(file)), None)
 
-    def _read_table(self, source: TableSource, saved: ReadOptions, owner: Callable[[], str]) -> None:
-        file = _with_a_row_for_each_group(self._open(source, saved, owner))
+    def _read_source(self, source: TableSource, saved: ReadOptions, owner: Callable[[], str]) -> None:
+        """Read a table, or each of a workbook's sheets that --sheet names."""
+        names, path, alone = as_list(self._options.get("sheet")), path_of(source), len(self._sources) == 1
+        if names and not (alone or (path and table_format(path, saved.encoding) == "xlsx")):
+            names = []
+        if sheets.ALL in names:
+            first = self._open(source, saved, owner).table
+            found = sheets.with_labels(first, _sheets(source, saved, first))
+            names = list(dict.fromkeys([*found, *(name for name in names if name != sheets.ALL)]))
+            if unread := [name for name in first.sheets if name not in names]:
+                self._into.note(f"{first.path.name}: not read: the sheets {some(unread)}. See --sheet.")
+        if len(names) > 1:
+            self._into.note(f"{path and path.name}: the sheets {some(names, 12)} were read.")
+        by_name = SHEET in (*as_list(self._options.get("item")), *map(self._options.get, ("annotator", "question")))
+        for each in [replace(saved, sheet=name) for name in names] or [saved]:
+            file = self._open(source, each, owner)
+            if len(names) > 1 or by_name:
+                file = replace(file, table=as_sheet(file.table), several=file.several or len(names) > 1)
+                file = replace(file, owner=partial(str, file.table.sheet)) if alone and len(names) > 1 else file
+            self._read_table(source, each, _with_a_row_for_each_group(file))
+
+    def _read_table(self, source: TableSource, saved: ReadOptions, file: Reading) -> None:
         table = file.table
         if {"assignment_id", "revision", "state"} <= set(table.columns):
             cause = "this history also holds edited and void answers, which are not votes"
@@ -118,6 +146,10 @@ class TableReader:
                 return
             file = _with_inner_lists(_with_table(file, with_places(file.table, file.options)))
             self._read_layout(_with_a_row_for_each_part(file))
+        if not saved.sheet and len(names := sheets.with_labels(table, _sheets(source, saved, table))) > 1:
+            raise sheets.unclear_sheets(
+                file, names, unnamed=file.several and _names_nobody(file) and not _is_wide(file)
+            )
         for note in file.table.notes:
             self._into.note(f"{note}.")
 
@@ -131,15 +163,16 @@ class TableReader:
         """Read a workbook that has a sheet for each annotator, if this is one."""
         if len(file.table.sheets) < 2 or saved.sheet or file.several or file.options.get("counts") or _is_wide(file):
             return False
+        if file.options.get("raters_in") or file.table.path != path_of(source):
+            return False
         column = file.table.find(file.options.get("annotator") or "", *columns.ANNOTATOR)
         if not (len(set(file.sample[column])) == 1 if column else _names_nobody(file)):
             return False
-        alike = {}
-        for name in file.table.sheets:
-            sheet = open_table(source, expect=columns.KNOWN, reading=replace(saved, sheet=name), repeats=True)
-            shared = set(map(fold, sheet.columns)) & set(map(fold, file.table.columns))
-            if 2 * len(shared) > len(file.table.columns) - 1 and not columns.is_summary(name) and any(sheet.records()):
-                alike[name] = replace(sheet, path=Path(f"{sheet.path}, sheet {name}"))
+        alike = {
+            name: as_sheet(sheet)
+            for name, sheet in _sheets(source, saved, file.table).items()
+            if sheets.are_alike(sheet, file.table) and not columns.is_summary(name) and any(sheet.records())
+        }
         if len(alike) < 2:
             return False
         others = [name for name in file.table.sheets if name not in alike]
@@ -202,7 +235,9 @@ class TableReader:
         try:
             layout = find_layout(table, file.sample, options, by_file=bool(person))
         except Unclear as unclear:
-            unclear.alternatives = propose(file, by_file=bool(person))
+            unclear.alternatives = propose(
+                file, by_file=bool(person) or options.get("annotator") in PLACES.keys() - {NOBODY}
+            )
             raise
         self._into.note(describe(table, layout, options))
         # Files with one label column answer the same question, however each heads it.

@@ -8,14 +8,21 @@ from annotation.agreement.reading.alternatives import Alternative, Unclear
 from annotation.agreement.votes import FileOptions, as_list
 from annotation.files.tables import Table
 
-FILE, FOLDER, PATH, NOBODY = ":file", ":folder", ":path", ":none"
+FILE, FOLDER, SHEET, PATH, NOBODY = ":file", ":folder", ":sheet", ":path", ":none"
 ROW = ":row"  # counts a table's rows
+_IN_SHEET = ", sheet "
 PLACES: dict[str, Callable[[Path], str]] = {
-    FILE: lambda path: Path(path.name.removesuffix(".gz")).stem,
+    FILE: lambda path: Path(path.name.partition(_IN_SHEET)[0].removesuffix(".gz")).stem,
     FOLDER: lambda path: path.resolve().parent.name,
+    SHEET: lambda path: path.name.partition(_IN_SHEET)[2],
     PATH: str,
     NOBODY: lambda path: "unnamed",
 }
+
+
+def as_sheet(table: Table) -> Table:
+    """One of several sheets that are read, as a file whose name says which it is."""
+    return replace(table, path=Path(f"{table.path}{_IN_SHEET}{table.sheet}")) if table.sheet else table
 
 
 def _with_row_numbers(table: Table) -> Table:

@@ -68,7 +68,10 @@ def _without_header(file: Reading, *, by_file: bool) -> list[Alternative]:
 
 def _readings(file: Reading, texts: Texts, *, by_file: bool) -> list[Alternative]:
     if by_file:
-        return [*_of_one_person(file, texts), *_matrices(file, texts)]
+        matrices = [] if file.options.get("annotator") else list(_matrices(file, texts))
+        if file.table.find("item", "item_id"):  # the rows are then no people
+            matrices = [each for each in matrices if each.options.get("raters_in") != "rows"]
+        return [*_of_one_person(file, texts), *matrices]
     found = [*_listed(file), *_by_judgement(file, texts)]
     named = any(all(map(_may_be_key, each.options.get("item", ["?"]))) for each in found)
     if len(people := list(filter(columns.names_a_person, texts))) > 1 and not file.options.get("label"):
@@ -163,6 +166,8 @@ def _by_judgement(file: Reading, texts: Texts) -> Iterator[Alternative]:
     parts = [name for name in parts if _may_be_key(name) or not name.startswith("_")]  # a tool's notes on people
     parts = [name for name in parts if not (columns.describes_people(name) or _are_measurements(texts[name]))]
     parts = [name for name in parts if not isinstance(parsed(texts[name][0]), dict | list)]
+    answers = {name for alike in families(texts).values() if len(alike) > 2 for name in alike.values()}
+    parts = [name for name in parts if _may_be_key(name) or name not in answers]
     parts = sorted(parts, key=lambda name: (not _may_be_key(name), -distinct[name]))[:_MAX_KEY_COLUMNS]
     if chosen := _named(file, "item", ()):
         keys = [chosen]
@@ -231,6 +236,7 @@ def _listed(file: Reading) -> Iterator[Alternative]:
     plain = [name for name, cells in heads.items() if 5 * sum(map(_repeats_a_member, cells)) > len(cells)]
     found = inner_lists(file)
     holders = {keys[0] for keys, of_records in found.values() if of_records}
+    plain = [name for name in plain if name not in holders]  # its members are what people answered about
     for name, cells in heads.items():
         records = [cell for cell in map(parsed, cells) if isinstance(cell, dict)]
         kinds = {type(value) for record in records for value in record.values()}

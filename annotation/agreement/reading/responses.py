@@ -10,12 +10,13 @@ from annotation.agreement.reading import columns
 from annotation.agreement.reading.answers import CHUNK_ROWS, Collection, Roles, Source
 from annotation.agreement.reading.cells import are_remarks, is_prose, parsed
 from annotation.agreement.reading.columns import Sample
+from annotation.agreement.reading.headings import families
 from annotation.agreement.votes import FileOptions, as_list
 from annotation.errors import InputError, suggest
 from annotation.files.tables import Table, cell_text, fold
 from annotation.wording import some
 
-ROW_BY_ROW = ("item", "question", "wide", "annotator_from_filename")
+ROW_BY_ROW = ("item", "question", "wide", "parts", "annotator_from_filename")
 _LABELS_TO_JUDGE_PROSE = 500
 
 
@@ -184,5 +185,16 @@ def as_chosen(adapter: Adapter, file: Reading) -> Iterator[Response]:
             yield from (
                 Response(number, row, f"{item} / {name}", annotator, {"label": answers[name]}) for name in answers
             )
+        elif options.get("parts") == "items" and not unfit:
+            yield from _by_number(Response(number, row, item, annotator, answers))
         else:
             yield type(response)(number, row, item, annotator, answers, unfit)
+
+
+def _by_number(response: Response) -> Iterator[Response]:
+    """Answers such as topic1 and topic2, each as one to `topic` about an item of its own."""
+    rest = dict(response.answers)
+    for question, names in families(response.answers).items():
+        for number, name in names.items():
+            yield response._replace(item=f"{response.item} / {number}", answers={question: rest.pop(name)})
+    yield response._replace(answers=rest)

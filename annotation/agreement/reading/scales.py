@@ -39,6 +39,12 @@ _USUAL_SCALES = (
     "never,rarely,seldom,sometimes,often,usually,very often,always",
     "very low,low,medium,moderate,high,very high",
 )
+_STEP = re.compile(r"\(?([-+]?[0-9]{1,2})[^\w,]+[^\W\d].*|[^\W\d].*\(([-+]?[0-9]{1,2})\)")  # "2 - poor" or "poor (2)"
+# As SPSS, Stata and survey tools write "no answer", "does not know" and "refused".
+_MISSING_CODES = (
+    -9,
+    *(sign * code for sign in (1, -1) for code in (66, 77, 88, 97, 98, 99, 777, 888, 997, 998, 999, 9999)),
+)
 _MAX_NUMBER = 1e300  # so that sums and differences do not overflow
 _MAX_CODES = 11  # a scale from 0 to 10
 
@@ -122,9 +128,16 @@ def _may_be_no_number(word: str) -> bool:
     return loose(word) in MISSING_LIKE - {"none"} or bool(_ERROR.fullmatch(word) or _HEDGED.fullmatch(word))
 
 
+def _each(labels: list[str]) -> str:
+    return repr(labels[0]) if len(labels) == 1 else f"each of {some(labels)}"
+
+
 def _usual_order(labels: list[str]) -> list[str]:
-    """The labels from lowest to highest, if they are three or more steps of a usual scale in words."""
+    """The labels from lowest to highest, if they are three or more steps of a usual scale, or are numbered."""
     spelt = {loose(label): label for label in labels}
+    numbered = {int(step[1] or step[2]): label for label in spelt.values() if (step := _STEP.fullmatch(label))}
+    if len(numbered) == len(spelt) > 2:
+        return [numbered[number] for number in sorted(numbered)]
     for steps in (list(map(loose, scale.split(","))) for scale in _USUAL_SCALES):
         if len(spelt) > 2 and spelt.keys() <= set(steps):
             return [spelt[step] for step in steps if step in spelt]
@@ -222,6 +235,10 @@ class LabelReader:
             raise self._error(words[0], f"{word!r} stands among numbers with fractions", fix)
         if not level:
             self._check_gaps(texts, words)
+        if not len(words):
+            self._check_codes(texts, numbers)
+        if level in NUMERIC and len(words) == len(texts):
+            raise self._unordered(texts, level)
         if level in NUMERIC and len(words):
             word = texts[words[0]]
             fix = (
@@ -254,12 +271,44 @@ class LabelReader:
         if file and not self.answers.checked:
             found = [texts[at] for at in gaps]
             as_class = {"level": {**chosen_levels(self.options), self.answers.name: "nominal"}}
-            alternatives = [
-                Alternative("that means no answer", {"missing": [*as_list(self.options.get("missing")), *found]}),
-                Alternative("that is a class", as_class),
-            ]
+            alternatives = [self._as_missing(found), Alternative(f"{_each(found)} is a class", as_class)]
             others = "numbers" if len(words) < len(texts) else "the labels"
             raise Unclear(f"{some(found)} stands among {others}", alternatives, file=file, place=place)
+
+    def _as_missing(self, labels: list[str]) -> Alternative:
+        return Alternative(
+            f"{_each(labels)} means no answer", {"missing": [*as_list(self.options.get("missing")), *labels]}
+        )
+
+    def _check_codes(self, texts: list[str], numbers: Floats) -> None:
+        """Stop at a number such as -99 that lies far from all the others, unless an empty --missing keeps it."""
+        coded, missing = np.isin(numbers, _MISSING_CODES), as_list(self.options.get("missing"))
+        if "" in missing or self.answers.checked or not coded.any() or len(scale := np.unique(numbers[~coded])) < 2:
+            return
+        low, high = scale[0], scale[-1]
+        far = (numbers < low - 2 * (high - low)) | (numbers > high + 2 * (high - low)) | ((numbers <= -99) & (low >= 0))
+        if not len(codes := np.flatnonzero(far)):
+            return
+        file, place = self.answers.where(self.first_row(self.positions[codes[0]]))
+        if file:
+            found = [texts[at] for at in codes]
+            kept = Alternative(f"{_each(found)} is an answer", {"missing": [*missing, ""]})
+            cause = f"{some(found)} stands among answers from {number_text(low)} to {number_text(high)}"
+            raise Unclear(cause, [self._as_missing(found), kept], file=file, place=place)
+
+    def _unordered(self, texts: list[str], level: str) -> Unclear:
+        """The refusal of a scale in words at a level that needs numbers, with its order if the words show it."""
+        gaps = [text for text in texts if _may_be_no_number(text) and not text[0].isdecimal()]
+        order = _usual_order([text for text in texts if text not in gaps])
+        options = {"order": order} | (dict(self._as_missing(gaps).options) if gaps else {})
+        meaning = f"the scale runs from {order[0]!r} to {order[-1]!r}" if order else ""
+        meaning += "" if level == "ordinal" else f" in {len(order)} equal steps"
+        meaning += f", and {self._as_missing(gaps).meaning}" if gaps else ""
+        file, place = self.answers.where(self.first_row(self.positions[0]))
+        cause = f"{texts[0][:60]!r} is not a number, which the level {level} needs"
+        labels = some(sorted(texts, key=natural), 12)
+        fix = f"For a scale in words, give --order LOWEST,...,HIGHEST. The labels are {labels}."
+        return Unclear(cause, [Alternative(meaning, options)] if order else [], file=file, place=place, fix=fix)
 
     def _ordered(self, texts: list[str], level: str | None) -> tuple[Scale, Ints] | None:
         order = as_list(self.options.get("order"))

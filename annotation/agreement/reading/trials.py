@@ -1,8 +1,8 @@
 """Trying the alternatives of a refusal, so that only those that work are offered, each with its counts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import cast
+from typing import Any, cast
 
 from more_itertools import unique_everseen
 
@@ -16,6 +16,7 @@ from annotation.wording import annotators_in_words, clip, count
 MAX_TRIALS = 16  # each reads the files anew
 _MAX_DEPTH = 3  # an alternative may itself be unclear
 _MAX_LINES = 4
+_WHO = ("annotator", "annotator_from_filename", "raters_in", "counts")  # each says where the annotators are
 
 
 @contextmanager
@@ -40,7 +41,7 @@ def _working(alternatives: list[Alternative], inputs: Inputs, options: FileOptio
                 found[position] = alternative._replace(counts=counts)
         except Unclear as further:
             for at, step in enumerate(further.alternatives):
-                undoes = "raters_in" in alternative.options.keys() & step.options.keys()
+                undoes = _contradict(alternative.options, step.options)
                 if len(position) < _MAX_DEPTH and not (alternative.lossy or step.lossy or undoes):
                     meaning = f"{alternative.meaning}, and {step.meaning}"
                     both = Alternative(meaning, {**alternative.options, **step.options}, rival=alternative.rival)
@@ -49,6 +50,14 @@ def _working(alternatives: list[Alternative], inputs: Inputs, options: FileOptio
             continue
     distinct = {str(sorted(found[at].options.items())): found[at] for at in sorted(found)}
     return list(unique_everseen(distinct.values(), lambda each: (each.meaning, each.counts)))
+
+
+def _contradict(first: Mapping[str, Any], then: Mapping[str, Any]) -> bool:
+    """Whether a further step gives the annotators or the items another place than the first one did."""
+    before, after = ({name: options[name] for name in _WHO if name in options} for options in (first, then))
+    if first.get("raters_in") == "groups":  # these become rows, whose columns may still need naming
+        return "raters_in" in then
+    return bool(before and after and before != after) or (first.get("raters_in") == "rows" and "item" in then)
 
 
 def _counts(inputs: Inputs, options: FileOptions, rival: bool) -> tuple[str, ...]:

@@ -38,6 +38,8 @@ ItemRow = tuple[int, str, list[Any]]
 _FOOTERS = {"total", "mean", "average", "sum"}
 _ROWS_FOR_IDS = 1000
 _WORDS_IN_A_NAME = 4
+_USUAL_RATERS = 8  # more numbered columns than this may well be items
+_PEOPLE_FOR_AN_ITEM = 10  # with more rows than this for each column, the rows are hardly people
 _MOST_IN_A_FORMULA = 20
 _ROWS_FOR_A_FORMULA = 8  # in fewer, a person may hit the others' mean by chance
 
@@ -202,6 +204,7 @@ def read_wide(file: Reading, prefix: str) -> None:
     naming = list(dict.fromkeys(seat.annotator for seat in named.values()))
     others = [name for name in table.columns if name not in (*raters, *naming, *ids, *topic)]
     if not (chosen or options.get("wide") or options.get("format") == "wide"):
+        _check_orientation(file, raters, ids)
         _check_people(file, {name: seats.get(name) or _numbered(name) for name in raters if not named}, others, ids)
     about = [name for name in others if not columns.is_summary(name)]
     if not ids and about and about[0] == table.columns[0] and _is_id(sample[about[0]], alone=len(about) == 1):
@@ -235,6 +238,25 @@ def read_wide(file: Reading, prefix: str) -> None:
             fields["annotator"] = by_column[table.columns.index(annotator)] if naming else (annotator,) * len(labels)
             given = {field: [values[row] for row in filled] for field, values in fields.items()}
             answers.extend(source, (numbers[row] for row in filled), **given)
+
+
+def _check_orientation(file: Reading, raters: list[str], ids: list[str]) -> None:
+    """Stop if headings such as c01 may number the items, and each row be a person's."""
+    table, first = file.table, file.table.columns[0]
+    named = file.options.get("item") or table.find(*columns.TEXT, *columns.IMAGE) or set(ids) - {table.find("id")}
+    if named or not all(map(columns.is_only_numbered, raters)):
+        return
+    cells = list(map(cell_text, file.sample[first]))
+    if not (first in raters or _is_id(cells, alone=False)):
+        return
+    like_names = first not in raters and all(cell.istitle() and not re.search(r"\d", cell) for cell in cells)
+    most_rows = len(raters) * (_PEOPLE_FOR_AN_ITEM if like_names or len(raters) > _USUAL_RATERS else 1)
+    if len(cells) <= most_rows or columns.may_name_people(first):
+        alternatives = [
+            Alternative(f"each row is an annotator, and {some(raters, 3)} are items", {"raters_in": "rows"}),
+            Alternative(f"the columns {some(raters, 3)} are annotators", {"raters_in": "columns"}),
+        ]
+        raise Unclear(f"the headings {some(raters, 3)} may number items or annotators", alternatives, file=table.path)
 
 
 def _numbered(name: str) -> Seat:
@@ -292,7 +314,10 @@ def has_annotator_rows(file: Reading) -> bool:
         return False
     person = _annotator_column(file)
     names = list(map(cell_text, file.sample[person])) if person else []
-    if len(set(names)) != len(names) or len(names) < 2 or sum(map(columns.names_a_person, table.columns)) > 1:
+    people = list(filter(columns.names_a_person, table.columns))
+    if person and (columns.surely_names_annotators(person) or all(map(columns.PERSON.fullmatch, names))):
+        people = [name for name in people if not columns.is_only_numbered(name)]
+    if len(set(names)) != len(names) or len(names) < 2 or len(people) > 1:
         return False
     others = [name for name in table.columns if name != person]
     long = any(table.find(name) in others for name in (*columns.LABEL, *columns.TEXT, *columns.ITEM) if name != "id")

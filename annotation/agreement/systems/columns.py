@@ -10,6 +10,7 @@ from annotation.agreement.reading import columns
 from annotation.agreement.reading.alternatives import Alternative, Unclear
 from annotation.agreement.reading.declared import question_of_kind
 from annotation.agreement.reading.places import PLACES, ROW
+from annotation.agreement.reading.sheets import ALL
 from annotation.agreement.reading.unnamed_kinds import refuse_unnamed_kind
 from annotation.agreement.votes import FileOptions, as_list
 from annotation.errors import InputError
@@ -49,9 +50,8 @@ class SystemColumns(NamedTuple):
 
 
 def open_judgements(source: TableSource, options: FileOptions, named: Sequence[str]) -> Table:
-    saved = ReadOptions(
-        options.get("encoding"), options.get("delimiter"), not options.get("no_header"), options.get("sheet")
-    )
+    sheet = next((name for name in as_list(options.get("sheet")) if name != ALL), None)
+    saved = ReadOptions(options.get("encoding"), options.get("delimiter"), not options.get("no_header"), sheet)
     return open_table(source, expect=(*named, *columns.KNOWN, *_SURE_SYSTEM, *_INPUT), reading=saved, repeats=True)
 
 

@@ -40,10 +40,11 @@ def _recognises(file: Reading) -> bool:
 
 def _fields(wordings: dict[str, str], ids: dict[str, dict[str, Any]]) -> Iterator[Field]:
     boxes = defaultdict(list)
+    marked = any("QID" in str(known.get("ImportId")) for known in ids.values())  # the rest is then embedded data
     for column, wording in wordings.items():
         known = ids.get(column, {})
         key = known.get("ImportId", column)
-        if _OWN.fullmatch(fold(key)) or _NO_CHOICE.search(key) or (ids and "QID" not in key):
+        if _OWN.fullmatch(fold(key)) or _NO_CHOICE.search(key) or (marked and "QID" not in key):
             continue
         title, _, last = wording.removesuffix(" - Selected Choice").rpartition(" - ")
         if "choiceId" in known:

@@ -206,7 +206,8 @@ def read_survey(
         entered = [name for name in entered if name not in (field.column for field in routing)]
         _check_one_response_each(file, rows, entered, {field.column for field in places})
     if rows and not places:
-        cause = f"it is not clear which columns are the items, among {some((field.column for field in fields), 200)}"
+        names = [field.column for field in fields] or entered or file.table.columns
+        cause = f"it is not clear which columns are the items, among {some(names, 200)}"
         raise InputError(cause, file=file.table.path, fix="Name one question's columns with --label A,B.")
     groups: defaultdict[str, list[Field]] = defaultdict(list)
     for field, place in places.items():
