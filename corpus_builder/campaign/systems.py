@@ -148,7 +148,10 @@ class _TaskComparison:
         workspace, task, entries = self._workspace, self._protocol.name, list[Compared | NotScored]()
         found = collect_checked(vote_pages(workspace, task)).questions
         notices = task_notices(workspace, self._protocol)
-        voided = {each.question: each for each in voided_judgements(workspace, task) if each.role == Role.VOTE}
+        voided, corrected = (
+            {each.question: each for each in counts if each.role == Role.VOTE}
+            for counts in (voided_judgements(workspace, task, "void"), voided_judgements(workspace, task, "correction"))
+        )
         for question in self._protocol.questions:
             answers = found.get((task, question.name))
             if not (judgements := answers and clean(answers, {}, alone=False)):
@@ -162,6 +165,9 @@ class _TaskComparison:
                 if void := voided.get(question.name):
                     votes, people = count(void.judgements, "voided judgement"), count(void.annotators, "annotator")
                     entry.disclosures.append(f"The figures leave out {votes} by {people}.")
+                if set_aside := corrected.get(question.name):
+                    votes = count(set_aside.judgements, "judgement")
+                    entry.disclosures.append(f"The figures leave out {votes} of items that were corrected afterwards.")
                 entry.disclosures += [*self._unblinded(), *notices]
                 entry.disclosures += model_notices(workspace, task, question.name, model) if model else []
                 entry.notes += self._column_notes()
