@@ -340,11 +340,13 @@ class CrossCheck(_Part):
 
 
 class Excluded(_Part):
-    """Votes that the manager voided. They enter no other figure of the report."""
+    """Votes that the manager voided, or set aside by a correction. They enter no other figure of the report."""
 
     annotators: int
-    """People with at least one voided vote."""
+    """People with at least one such vote."""
     judgements: int
+    set_aside: int = 0
+    """Those of them that only a correction excludes."""
     alpha_with: float | None = None
     """Alpha if these votes counted beside the others."""
     alpha_with_ci: Bounds | None = None

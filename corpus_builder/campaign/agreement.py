@@ -200,6 +200,7 @@ class _TaskReport:
         )
         found = self._read(vote_pages(workspace, task, CORPUS_ROLES))
         voided, corrected = self._excluded("void"), self._excluded("correction")
+        either = self._excluded("either") if voided and corrected else voided or corrected
         entries, notices = [], task_notices(workspace, self.protocol)
         verifiers = verifiers_of(workspace, task) if raters_of(workspace, task) == 1 else []
         for name in sorted(question.name for question in self.protocol.questions):
@@ -216,8 +217,9 @@ class _TaskReport:
                 continue
             if verifiers and isinstance(entry, model.QuestionReport) and not entry.paired_items:
                 entry.verdict = verdict(entry, verifiers=verifiers)
+            if excluded := either.get((name, Role.VOTE)):
+                entry.excluded = excluded.model_copy(update={"set_aside": set_aside.judgements if set_aside else 0})
             if void:
-                entry.excluded = void
                 entry.disclosures.append(exclusion_notice(entry, void))
             if set_aside:
                 entry.disclosures.append(correction_notice(entry, set_aside))

@@ -149,7 +149,7 @@ class TaskStatus:
     limit: int | None = None  # the most items that an export takes up
     paused: bool = False
     changes: list[str] = field(default_factory=list)  # sentences on what was changed in mid-campaign
-    displaced_adjudications: list[str] = field(default_factory=list)  # the items that their votes now settle instead
+    displaced_rulings: list[str] = field(default_factory=list)  # the items that their votes now settle instead
     # As `items`, without zeros, and with the verdicts: verified work counts under the names of `Outcome`.
     outcomes: dict[str, int] = field(default_factory=dict)
 
@@ -244,7 +244,7 @@ def task_status(workspace: Workspace, task: str) -> TaskStatus:
         limit=item_limit(workspace, task),
         paused=task in paused_tasks(workspace),
         changes=[*disclosed_changes(workspace, task), *verification_notices(workspace, task, verified)],
-        displaced_adjudications=displaced_adjudications(workspace, task),
+        displaced_rulings=displaced_adjudications(workspace, task),
         invalid=[each for each in history.invalid_submissions(workspace) if each.task == task],
     )
 

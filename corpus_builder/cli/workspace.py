@@ -141,7 +141,7 @@ def _show_task(task: "TaskStatus") -> None:
         say(f"  {task.rater_change}")
     for change in task.changes:
         say(f"  {change}")
-    if displaced := task.displaced_adjudications:
+    if displaced := task.displaced_rulings:
         more = " and others, which --json lists" if displaced[_MOST_LISTED:] else ""
         say(f"  Items whose adjudication no longer counts: {', '.join(displaced[:_MOST_LISTED])}{more}")
     if task.limit is not None:

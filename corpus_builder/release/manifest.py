@@ -228,12 +228,13 @@ class Config(BaseModel):
 
 
 class Exclusion(BaseModel):
-    """Votes that the manager voided."""
+    """Votes that the manager voided, or set aside by correcting their item."""
 
-    annotators: int = Field(description="People with at least one voided vote.")
+    annotators: int = Field(description="People with at least one such vote.")
     judgements: int
     alpha_with: float | None = Field(description="Alpha if they counted; null where it is undefined, as for free text.")
     alpha_without: float | None
+    set_aside: int = Field(default=0, description="Those of the judgements that only a correction excludes.")
 
 
 class TaskEffort(BaseModel):

@@ -8,7 +8,7 @@ from corpus_builder.workspace.corrections import IS_ASKED_AGAIN
 from corpus_builder.workspace.database import tuples
 from corpus_builder.workspace.folder import Workspace
 
-Cause = Literal["void", "correction"]  # why an answer is excluded
+Cause = Literal["void", "correction", "either"]  # why an answer is excluded
 UNDER_NO_RULE = -1  # the `overlap_seat` of an item that was taken up to get all its votes
 
 
@@ -38,7 +38,7 @@ class Voided(NamedTuple):
 # A void that is undone leaves an answer excluded, if its seat has been answered again meanwhile.
 _IS_COUNTED = "EXISTS (SELECT 1 FROM counted AS c WHERE c.assignment = a.assignment)"
 _WAS_VOIDED = "coalesce(void, lifted_void) IS NOT NULL"
-_EXCLUDED_BY = {"void": f"{_WAS_VOIDED} AND NOT {IS_ASKED_AGAIN}", "correction": IS_ASKED_AGAIN}
+_EXCLUDED_BY = {"void": f"{_WAS_VOIDED} AND NOT {IS_ASKED_AGAIN}", "correction": IS_ASKED_AGAIN, "either": _WAS_VOIDED}
 
 
 def counted_judgements(

@@ -86,7 +86,7 @@ def test_spans_are_never_kept_in_another_text(workspace):
         update(workspace, "keep", id=["i2"], text=["Mended."])
     update(workspace, "ask-again", id=["i2"], text=["Mended."])
     question = cb.agreement_report(workspace, resamples=0).questions[0]
-    assert (question.judgements, question.excluded) == (6, None)
+    assert (question.judgements, question.excluded.set_aside, question.excluded.alpha_with) == (6, 2, 1)
     assert "2 judgements were set aside" in question.disclosures[0] and "1.000 with them" in question.disclosures[0]
 
 
@@ -102,6 +102,7 @@ def test_votes_that_are_asked_again_are_counted_apart_from_voided_ones(workspace
     question = cb.agreement_report(workspace, resamples=0).questions[0]
     assert question.disclosures[0].startswith(f"{void} judgements by 1 annotator were voided")
     assert question.disclosures[1].startswith(f"{aside} judgements were set aside")
+    assert (question.excluded.judgements, question.excluded.set_aside) == (void + aside, aside)
     people = [(one.void, one.set_aside) for one in state(workspace).annotators]
     assert people == [(0, 1), (void, aside - 2), (0, 1)]
     assert "not counted as void: ann1 1" in cli("status", "-w", workspace.root).out

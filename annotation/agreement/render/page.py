@@ -82,7 +82,7 @@ def overview(report: Report) -> grids.Grid:
         for question in report.questions
     ]
     voided = [grids.title(question) for question in report.questions if question.excluded]
-    note = f"Voided votes are excluded from {some(voided, quote=False)}; each has both figures below." if voided else ""
+    note = f"Some votes are excluded from {some(voided, quote=False)}; each has both figures below." if voided else ""
     header = ["question", "blind kappa", "alpha", "agreement", "items", "annotators", "level"]
     return grids.Grid("All questions", header, rows, note).without_empty_columns()
 

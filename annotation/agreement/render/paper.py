@@ -88,7 +88,8 @@ def _rows(report: Report) -> Iterator[list[str]]:
             figures = (MISSING, decimal(question.kappa_blind), bracket(question.kappa_blind_ci) or MISSING)
             yield [f"{title(question)}, blind kappa in place of alpha", MISSING, MISSING, MISSING, MISSING, *figures]
         if void := question.excluded:
-            name = f"{title(question)}, with {count(void.judgements, 'voided judgement')}"
+            noun = "excluded judgement" if void.set_aside else "voided judgement"
+            name = f"{title(question)}, with {count(void.judgements, noun)}"
             las = MISSING if void.las_with is None else f"LAS {percent(void.las_with)}"
             figures = (las, decimal(void.alpha_with), bracket(void.alpha_with_ci) or MISSING)
             yield [name, level_name(question), MISSING, MISSING, MISSING, *figures]

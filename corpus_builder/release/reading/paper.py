@@ -187,7 +187,11 @@ def _controls(name: str, task: TaskSummary, report: Report) -> Iterator[str]:
             yield "no check items were used."
         yield f"Adjudication settled {count(work.adjudicated, 'item') if work.adjudicated else 'no item'}."
         voided = max(task.excluded.values(), key=lambda one: one.judgements, default=None)
-        yield f"Votes of {count(voided.annotators, 'annotator')} were voided." if voided else "No vote was voided."
+        if voided and voided.set_aside:
+            void = voided.judgements - voided.set_aside
+            yield f"Voided votes: {void:,}. Set aside since their item was corrected: {voided.set_aside:,}."
+        else:
+            yield f"Votes of {count(voided.annotators, 'annotator')} were voided." if voided else "No vote was voided."
     audited = any(question.audit for question in report.questions if question.task == name)
     yield "An audit is reported below." if audited else "No audit is reported."
     # The disclosures of a scored question are in its own paragraph.
