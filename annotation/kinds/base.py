@@ -28,7 +28,7 @@ Entry = Mapping[str, Any]  # a question's table in `corpus.toml`
 
 Scale = Literal["nominal", "ordinal", "interval", "ratio", "masi"]
 Level = Literal[Scale, "text", "tree"]
-Consensus = Literal["unanimous", "majority", "mean", "all", "dawid-skene"]
+Consensus = Literal["majority", "unanimous", "mean", "dawid-skene", "all"]
 # The type of a released value: "string", "int64", "float64" or "bool", [T] for a list, or {name: T} for a record.
 LabelType = str | list["LabelType"] | dict[str, "LabelType"]
 
