@@ -10,7 +10,7 @@ from corpus_builder.language import content_words, nfc, stop_words
 GAP = "…"  # stands for a masked number or an unknown word, so that the reader sees that something is missing
 MAX_SENTENCE_CHARACTERS = 10_000
 
-_BYTES_LITERAL = re.compile(r"""b(['"])(?:(?!\1)[ -\[\]-~]|\\[\\'"nrt]|\\x[0-9a-f]{2})*+\1""")
+_BYTES_LITERAL = re.compile(r"""b(['"])(?:(?!\1)[ -\[\]-~]|\\[\\'"nrt]|\\x[0-9a-f]{2})*\1""")
 _ENTITY = re.compile(r"&(?:[A-Za-z]{2,8}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});")
 _CONTROL = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u00ad\u200b\ufeff]")
 _UNKNOWN = re.compile(r"\bUNK\b|<(?i:unk)>")

@@ -1,6 +1,5 @@
 import json
 import pickle
-import tarfile
 from dataclasses import asdict
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from corpus_builder.baselines.neural import trainer
 from corpus_builder.progress import Progress
 from tests.baselines.toy import TINY_FLAGS, tiny, write_corpus, write_features, write_lines
 from tests.support.commands import cli
+from tests.support.workspaces import unpack
 
 
 @pytest.fixture(scope="module")
@@ -86,8 +86,7 @@ def test_each_compared_system_resumes_to_the_same_bytes(tmp_path, monkeypatch, c
 
 def test_a_run_of_format_1_predicts_and_resumes_as_its_own_version_did(tmp_path):
     """Version 50ea2c0 wrote the run, stopped in its coverage phase, and in expected.json what it gave unbroken."""
-    with tarfile.open(Path(__file__).with_name("run_format_1.tar.xz")) as archive:
-        archive.extractall(tmp_path, filter="data")
+    unpack(Path(__file__).with_name("run_format_1.tar.xz"), tmp_path)
     expected = json.loads((tmp_path / "expected.json").read_bytes())
     corpus, run, features = tmp_path / "corpus", tmp_path / "run", tmp_path / "features"
     assert predict(corpus, tmp_path / "out.txt", model=run, features=features).headlines == expected["headlines"]

@@ -1,7 +1,6 @@
 """Workspaces, releases and backups that earlier versions wrote keep opening, and say what they said then."""
 
 import json
-import tarfile
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -14,6 +13,7 @@ from tests.support.chat_server import chat_server
 from tests.support.commands import cli
 from tests.support.crowds import DONE, truth
 from tests.support.studio import Person, result_of, served
+from tests.support.workspaces import unpack
 
 RUNNING = sorted(FIXTURES.glob("*/running.tar.xz"))
 ARCHIVES = sorted(set(FIXTURES.glob("*/*.tar.xz")) - set(RUNNING))
@@ -29,8 +29,7 @@ def each_of(archives):
 @pytest.fixture
 def expected(request, tmp_path, monkeypatch):
     """Unpacks an archive into the current folder, and gives what its writer read from it."""
-    with tarfile.open(request.param) as archive:
-        archive.extractall(tmp_path, filter="data")
+    unpack(request.param, tmp_path)
     monkeypatch.chdir(tmp_path)
     written_as = {"version": request.param.parent.name, "corpus": request.param.name.partition(".")[0]}
     return json.loads(Path("expected.json").read_bytes()) | written_as

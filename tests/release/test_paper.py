@@ -3,7 +3,6 @@
 import re
 import shutil
 import subprocess
-import tarfile
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -16,6 +15,7 @@ from tests.release.corpora import made_up
 from tests.release.test_versions import FORMAT_1
 from tests.support.campaigns import judge
 from tests.support.commands import agreement, cli
+from tests.support.workspaces import unpack
 
 AWKWARD = r"""[Żółć & ą] 100% $x_1^2$ #1 {~} \input <|> "é" *"""
 PREAMBLE = r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{booktabs,graphicx}"
@@ -34,8 +34,7 @@ def test_the_section_has_the_releases_figures(judged, tmp_path):
 
 
 def test_a_format_1_release_has_a_section(tmp_path):
-    with tarfile.open(FORMAT_1) as archive:
-        archive.extractall(tmp_path, filter="data")
+    unpack(FORMAT_1, tmp_path)
     (path,) = write_dataset_section(tmp_path / "release", latex=tmp_path / "section.tex")
     assert "does not record checks" in path.read_text(encoding="utf-8")
 

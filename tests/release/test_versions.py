@@ -3,7 +3,6 @@
 import shutil
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -11,6 +10,7 @@ import pytest
 from corpus_builder import InputError, Workspace, diff, load, verify, write_release
 from tests.release.corpora import add_samples, all_rows, contents
 from tests.support.commands import cli
+from tests.support.workspaces import unpack
 
 FORMAT_1 = next((Path(__file__).parents[1] / "compatibility/fixtures/50ea2c0").glob("mmss*"))
 
@@ -75,8 +75,7 @@ def test_diff_counts_rows_and_gives_reasons(judged, tmp_path):
 
 
 def test_a_format_1_release_is_compared_and_its_version_stays_taken(tmp_path):
-    with tarfile.open(FORMAT_1) as archive:
-        archive.extractall(tmp_path, filter="data")
+    unpack(FORMAT_1, tmp_path)
     old = shutil.copytree(tmp_path / "release", tmp_path / "old")
     shutil.copytree(tmp_path / "workspace", tmp_path / "copy")
     assert "before versions were recorded" in cli("release", "-w", tmp_path / "copy", "-o", tmp_path / "other").err

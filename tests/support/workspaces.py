@@ -14,10 +14,16 @@ _AS_A_USER = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_overri
 _WRITERS = {1: "50ea2c0", 2: "0.2.0"}
 
 
+def unpack(archive, folder):
+    """One of the project's own archives. Python's ready-made filters are missing before 3.11.4, as in Debian 12."""
+    with tarfile.open(archive) as files:
+        files.extraction_filter = lambda member, _: member
+        files.extractall(folder)
+
+
 def of_format(version, folder, corpus="mmss"):
     """Unpack a `workspace` of an earlier format and its `backup` into the folder. Returns the first."""
-    with tarfile.open(Path(__file__).parents[1] / f"compatibility/fixtures/{_WRITERS[version]}/{corpus}.tar.xz") as tar:
-        tar.extractall(folder, filter="data")
+    unpack(Path(__file__).parents[1] / f"compatibility/fixtures/{_WRITERS[version]}/{corpus}.tar.xz", folder)
     return folder / "workspace"
 
 

@@ -5,7 +5,6 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-import tarfile
 from contextlib import closing
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -19,7 +18,7 @@ from tests.support.commands import cli
 from tests.support.crowds import DONE, truth
 from tests.support.label_studio import free_port
 from tests.support.studio import Person, log_in, result_of, served
-from tests.support.workspaces import files_holding
+from tests.support.workspaces import files_holding, unpack
 
 pytestmark = pytest.mark.usefixtures("no_editor")
 
@@ -31,8 +30,7 @@ class Campaign:
     """An archive's content. `known` is what its recording noted."""
 
     def __init__(self, archive, folder, table):
-        with tarfile.open(Path(__file__).with_name(archive)) as files:
-            files.extractall(folder, filter="data")
+        unpack(Path(__file__).with_name(archive), folder)
         self.folder, self.path, self._table = folder, folder / "workspace", table
         self.known = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
 
