@@ -19,7 +19,7 @@ from annotation.files.paths import expand_home
 
 MAX_LINE_CHARACTERS = 64 * 2**20
 MAX_CELLS_IN_LINE = 2**20
-_HEADER_ENDING_IN_CR = re.compile(r'(?:[^"\r\n]|"[^"]*")++\r[^\r\n\t,;|]')
+_HEADER_ENDING_IN_CR = re.compile(r'(?>(?:[^"\r\n]++|"[^"]*")+)\r[^\r\n\t,;|]')
 _SAMPLE_BYTES = 2**16
 _BLOCK_CHARACTERS = 2**14
 
