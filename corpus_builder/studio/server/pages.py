@@ -4,9 +4,11 @@ import gzip
 import mimetypes
 from collections.abc import Callable
 from importlib.resources import files
+from io import BytesIO
 from typing import Any
 
 from flask import Blueprint, Response, abort, g, render_template, request
+from werkzeug.wsgi import wrap_file
 
 from annotation.labelstudio.editor import SCRIPTS, VERSION
 from corpus_builder.language import text_id
@@ -65,12 +67,13 @@ def labelling_page(
 @open_to(Audience.LOGGED_IN)
 def editor_file(name: str) -> Response:
     packed = server().editor.get(name) or abort(404)
-    response = Response(packed, mimetype=mimetypes.guess_type(name)[0] or "text/plain")
+    content = packed if request.accept_encodings["gzip"] else gzip.decompress(packed)
+    shared = wrap_file(request.environ, BytesIO(content))  # plain bytes would be copied for each connection
+    response = Response(shared, mimetype=mimetypes.guess_type(name)[0] or "text/plain", direct_passthrough=True)
+    response.content_length = len(content)
     response.headers.update({"Cache-Control": "max-age=31536000, immutable", "Vary": "Accept-Encoding"})
-    if request.accept_encodings["gzip"]:
+    if content is packed:
         response.content_encoding = "gzip"
-    else:
-        response.set_data(gzip.decompress(packed))
     return response
 
 
