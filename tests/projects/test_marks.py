@@ -32,6 +32,7 @@ def test_wrong_words_in_captions(label_studio, stream, workspace, tmp_path):  # 
     stream.open(send(workspace, label_studio, "check"))
     while stream.data:
         page, caption = stream.page, stream.data["caption"]
+        stream.pictures_loaded()  # a picture that came later would move the words
         if words := CAPTIONS[stream.data["item_id"]][1]:
             page.keyboard.press("2")
             page.wait_for_selector(".lsf-label_selected")
