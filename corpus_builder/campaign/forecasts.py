@@ -25,7 +25,7 @@ from corpus_builder.campaign.effects import (
     void_figure,
 )
 from corpus_builder.campaign.estimates import needs_estimates
-from corpus_builder.campaign.interventions import void_scope
+from corpus_builder.campaign.interventions import record_leaving, void_scope
 from corpus_builder.campaign.items import source_of
 from corpus_builder.campaign.outcomes import status_name
 from corpus_builder.campaign.raters import choose_pool, fillable_seats, known_annotator
@@ -35,7 +35,7 @@ from corpus_builder.campaign.tasks import configured_protocol, load_protocol, ra
 from corpus_builder.campaign.verifying import verifiers_of
 from corpus_builder.campaign.voting import voting_of
 from corpus_builder.records import AssignmentState, DecisionStatus
-from corpus_builder.workspace import Workspace, assignments, items, people, voids, withdrawals
+from corpus_builder.workspace import Workspace, assignments, items, voids
 from corpus_builder.workspace.browsing import ItemFilter, selected
 from corpus_builder.workspace.controls import item_limit
 from corpus_builder.workspace.decisions import labelled_positions
@@ -73,29 +73,23 @@ def forecast_void(
 ) -> Forecast:
     """Of `void` with these arguments."""
     scope = void_scope(workspace, reason, task, batch, annotator, undo)
-
-    def record() -> None:
-        if undo:
-            voids.end_voids(workspace, scope)
-        else:
-            voids.record_void(workspace, scope, reason)
-        if scope.annotator:
-            withdrawals.follow_voids(workspace, scope.annotator)
-
     with workspace.bulk():
-        changing = voids.would_lift(workspace, scope) if undo else voids.would_void(workspace, scope)
-        return _forecast_of_work(workspace, changing, record, voided=-1 if undo else 1)
+        if undo:
+            lifted = voids.would_lift(workspace, scope)
+            return _forecast_of_work(workspace, lifted, lambda: voids.end_voids(workspace, scope), voided=-1)
+        covered = voids.would_void(workspace, scope)
+        return _forecast_of_work(workspace, covered, lambda: voids.record_void(workspace, scope, reason), voided=1)
 
 
 def forecast_hand_over(workspace: Workspace, annotator: str, *, undo: bool = False) -> Forecast:
     """Of `hand_over` with these arguments."""
     name = known_annotator(workspace, annotator)
     changing = [] if undo else assignments.open_numbers(workspace, name)
-    return _forecast_of_work(workspace, changing, lambda: people.set_left(workspace, name, None if undo else "left"))
+    return _forecast_of_work(workspace, changing, lambda: record_leaving(workspace, name, undo=undo))
 
 
 def _forecast_of_work(
-    workspace: Workspace, changing: Sequence[int], record: Callable[[], None], voided: int = 0
+    workspace: Workspace, changing: Sequence[int], record: Callable[[], object], voided: int = 0
 ) -> Forecast:
     """Of taking assignments away, or of bringing them back if `voided` is -1.
 

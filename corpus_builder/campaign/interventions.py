@@ -39,8 +39,6 @@ def void(
     scope = void_scope(workspace, reason, task, batch, annotator, undo)
     with workspace.transaction():
         changed = lift_void(workspace, scope) if undo else add_void(workspace, scope, reason)
-        if scope.annotator:
-            withdrawals.follow_voids(workspace, scope.annotator)
     reconcile(workspace)
     return changed
 
@@ -69,10 +67,15 @@ def hand_over(workspace: Workspace, annotator: str, *, undo: bool = False) -> in
     """
     name = known_annotator(workspace, annotator)
     with workspace.transaction():
-        people.set_left(workspace, name, None if undo else "left")
+        record_leaving(workspace, name, undo=undo)
         freed = 0 if undo else assignments.hand_over_open(workspace, name, "the annotator left")
     reconcile(workspace)
     return freed
+
+
+def record_leaving(workspace: Workspace, name: str, *, undo: bool) -> None:
+    """Note that a person has left, or with `undo` is back. Their work stays as it is."""
+    people.set_left(workspace, name, None if undo else "left")
 
 
 def admit(workspace: Workspace, annotator: str, *, task: str | None = None) -> str:

@@ -7,6 +7,7 @@ from corpus_builder.records import MANAGER
 from corpus_builder.workspace.database import tuples
 from corpus_builder.workspace.folder import Workspace
 from corpus_builder.workspace.items import dump
+from corpus_builder.workspace.withdrawals import follow_voids
 
 
 class Scope(NamedTuple):
@@ -60,8 +61,11 @@ def would_lift(workspace: Workspace, scope: Scope) -> list[int]:
 
 
 def record_void(workspace: Workspace, scope: Scope, reason: str) -> int | None:
-    """Store a void that covers no assignment yet, and return its id."""
-    return workspace._db.execute("INSERT INTO voids VALUES (NULL, ?, ?, ?, ?, 1, 1)", (*scope, reason)).lastrowid
+    """Store a void that covers no assignment yet, and return its id. The person's flags follow it."""
+    made = workspace._db.execute("INSERT INTO voids VALUES (NULL, ?, ?, ?, ?, 1, 1)", (*scope, reason)).lastrowid
+    if scope.annotator:
+        follow_voids(workspace, scope.annotator)
+    return made
 
 
 def add_void(workspace: Workspace, scope: Scope, reason: str) -> int:
@@ -89,9 +93,11 @@ def _to_lift(workspace: Workspace, scope: Scope) -> dict[int, Void]:
 
 
 def end_voids(workspace: Workspace, scope: Scope) -> None:
-    """Note which voids no longer stand, once this scope is lifted. Their assignments stay as they are."""
+    """Note which voids no longer stand, once this scope is lifted. The person's flags follow, but no assignment."""
     ended = [(number,) for number, void in _to_lift(workspace, scope).items() if scope.covers(void.scope)]
     workspace._db.executemany("UPDATE voids SET standing = 0 WHERE void_id = ?", ended)
+    if scope.annotator:
+        follow_voids(workspace, scope.annotator)
 
 
 def lift_void(workspace: Workspace, scope: Scope) -> int:
