@@ -22,13 +22,12 @@ from annotation.agreement.reading.scales import ruling_text
 from annotation.agreement.reading.trials import trying_alternatives
 from annotation.agreement.selection import Selection
 from annotation.agreement.stats.pairs import count_teams
-from annotation.agreement.votes import FileOptions, LabelOptions, Method, Vote, as_list, check_choice, check_options
+from annotation.agreement.votes import FileOptions, LabelOptions, Vote, as_list, check_choice, check_options
 from annotation.errors import InputError
 from annotation.files.options import TableSource
 from annotation.files.writers import write_table
-from annotation.kinds.base import Consensus as Rule
 from annotation.kinds.base import InvalidAnswer, Question, kind_named
-from annotation.kinds.settling import Settled, Standing
+from annotation.kinds.settling import ConsensusRule, LabelRule, Settled, Standing
 from annotation.protocols.roles import Origin
 from annotation.wording import natural, origin_notice, some
 
@@ -119,7 +118,7 @@ def consensus_files(
 
 def consensus_of(collection: Collection, method: str | None, options: LabelOptions) -> Consensus:
     """Decide each item of the votes that were read."""
-    check_choice(method or "majority", Method, "method")
+    check_choice(method or "majority", LabelRule, "method")
     tasks_with = Counter(name for _, name in collection.questions)
     names = {(task, name): f"{task}/{name}" if tasks_with[name] > 1 else name for task, name in collection.questions}
     parts, models = [], as_list(options.get("model"))
@@ -136,7 +135,9 @@ def consensus_of(collection: Collection, method: str | None, options: LabelOptio
     decisions: list[Decision] = []
     for group in by_task(parts):
         try:
-            decided = sorted(decide_items(group, cast(Rule | None, method)), key=lambda each: natural(each.item))
+            decided = sorted(
+                decide_items(group, cast(ConsensusRule | None, method)), key=lambda each: natural(each.item)
+            )
         except InvalidAnswer as error:
             raise InputError(f"{group[0].task or group[0].name} cannot be decided: {error}") from None
         for part in group:

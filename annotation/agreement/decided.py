@@ -15,8 +15,7 @@ from annotation.agreement.reading.judgements import Judgements
 from annotation.agreement.stats.arrays import Ints
 from annotation.agreement.stats.ratings import collapse
 from annotation.errors import InputError
-from annotation.kinds.base import Consensus
-from annotation.kinds.settling import Settled
+from annotation.kinds.settling import ConsensusRule, Settled
 from annotation.protocols.base import Answers, Protocol
 from annotation.protocols.deciding import ItemLabels, decide, explain
 from annotation.protocols.roles import Origin
@@ -41,7 +40,7 @@ def by_task(parts: Sequence[Judgements]) -> list[list[Judgements]]:
     return list(groups.values())
 
 
-def decide_items(parts: Sequence[Judgements], method: Consensus | None = None) -> Iterator[LabelledItem]:
+def decide_items(parts: Sequence[Judgements], method: ConsensusRule | None = None) -> Iterator[LabelledItem]:
     """Decide each item of one task, as its workspace does.
 
     A `method` takes the place of the task's rules: of its consensus, its number of raters and its adjudicators.
@@ -66,7 +65,7 @@ def decide_items(parts: Sequence[Judgements], method: Consensus | None = None) -
         yield LabelledItem(item, decided, labels, needed, _ORIGINS[origin])
 
 
-def _protocol(parts: Sequence[Judgements], method: Consensus | None) -> Protocol:
+def _protocol(parts: Sequence[Judgements], method: ConsensusRule | None) -> Protocol:
     """The task as its votes tell it, with each question after those on which it depends."""
     by_name, questions = {part.name: part for part in parts}, {}
     for name, part in by_name.items():
@@ -84,7 +83,7 @@ def _protocol(parts: Sequence[Judgements], method: Consensus | None) -> Protocol
     return protocol
 
 
-def _conditions(earlier: Judgements, wanted: Sequence[Any], method: Consensus | None) -> list[Any]:
+def _conditions(earlier: Judgements, wanted: Sequence[Any], method: ConsensusRule | None) -> list[Any]:
     """The answers that lead on from an earlier question, in the form that its labels will have."""
     if earlier.ratings.scale.sets:
         return list(earlier.stored(list(wanted)))
@@ -168,7 +167,7 @@ class _Ballots:
                 origins.setdefault(ruling.item, _ORIGINS.index(ruling.origin))
         return answers, origins
 
-    def estimates(self, method: Consensus | None) -> Mapping[str, dict[str, Settled]]:
+    def estimates(self, method: ConsensusRule | None) -> Mapping[str, dict[str, Settled]]:
         found: defaultdict[str, dict[str, Settled]] = defaultdict(dict)
         for part in self._parts:
             if method in (None, "dawid-skene"):

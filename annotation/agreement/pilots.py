@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any, Literal, Unpack, cast
+from typing import Any, Unpack, cast, get_args
 
 from annotation.agreement.reading.answers import Collection
 from annotation.agreement.reading.cells import as_set
@@ -15,8 +15,8 @@ from annotation.agreement.selection import Selection
 from annotation.agreement.votes import FileOptions, as_list, check_choice, check_options
 from annotation.errors import InputError, suggest
 from annotation.files.options import ReadOptions, TableSource
-from annotation.kinds.base import Consensus
 from annotation.kinds.pick import among_candidates
+from annotation.kinds.settling import CountingRule
 from annotation.protocols import Question
 from annotation.protocols.predictions import ID_COLUMNS, Predicted, id_column, open_predictions, read_predictions
 from annotation.wording import set_text
@@ -65,7 +65,7 @@ def replay_collection(
 ) -> list[Replay]:
     """Replay votes that were read already, such as a workspace's."""
     check_options(options, FileOptions)
-    check_choice(method or "majority", Literal["majority", "unanimous", "mean"], "method")
+    check_choice(method or "majority", CountingRule, "method")
     budgets, models = list(budgets), as_list(options.get("model"))
     model = next(iter(models), None)
     if raters < 2 or not 1 <= draws <= MAX_DRAWS or (overlap or 0) < 0 or not all(0 < each <= 1 for each in budgets):
@@ -78,7 +78,7 @@ def replay_collection(
         part = selection.measured
         ratings, choices, own = part.ratings, part.choices, part.asked.consensus
         spell = _speller(part)
-        rule = cast(Consensus, method or (own if own in ("unanimous", "mean") else "majority"))
+        rule = cast(CountingRule, method or (own if own in get_args(CountingRule) else "majority"))
         if rule == "mean" and ratings.scale.numbers is None:
             raise InputError(f"a mean needs numbers, and {part.name} has other labels", fix="Leave out --method.")
         question = Question(part.name, level=ratings.scale.level, consensus=rule)

@@ -10,7 +10,6 @@ Level = Literal["nominal", "ordinal", "interval", "ratio", "masi"]
 Duplicates = Literal["refuse", "first", "last", "drop", "combine"]
 Parts = Literal["questions", "items", "raters", "labels"]
 RatersIn = Literal["rows", "columns", "groups"]
-Method = Literal["majority", "unanimous", "mean", "dawid-skene"]
 Format = Literal[
     "mturk", "prodigy", "argilla", "doccano", "potato", "qualtrics", "google-forms", "label-studio",
     "toloka", "crowdflower", "table", "wide", "one-hot",

@@ -14,7 +14,7 @@ from annotation.errors import InputError, suggest
 from annotation.fields import FieldType
 from annotation.files.tables import cell_text
 from annotation.kinds.in_files import FileForm, Subject
-from annotation.kinds.settling import Settled, settle
+from annotation.kinds.settling import ConsensusRule, Settled, settle
 from annotation.kinds.side_tables import SideColumn, SideTable
 from annotation.pages import markup
 from annotation.pages.markup import Say
@@ -28,7 +28,6 @@ Entry = Mapping[str, Any]  # a question's table in `corpus.toml`
 
 Scale = Literal["nominal", "ordinal", "interval", "ratio", "masi"]
 Level = Literal[Scale, "text", "tree"]
-Consensus = Literal["majority", "unanimous", "mean", "dawid-skene", "all"]
 # The type of a released value: "string", "int64", "float64" or "bool", [T] for a list, or {name: T} for a record.
 LabelType = str | list["LabelType"] | dict[str, "LabelType"]
 
@@ -106,7 +105,7 @@ class Question:
     choices: Mapping[Any, str] = field(default_factory=dict)
     keys: str = ""
     level: Level = "nominal"
-    consensus: Consensus = None  # type: ignore[assignment]
+    consensus: ConsensusRule = None  # type: ignore[assignment]
     among: Sequence[str] = ()
     required: bool = True
     when: Mapping[str, Sequence[Any]] = field(default_factory=dict)
@@ -283,7 +282,7 @@ class Kind:
         """Complete a question from the kind's own keys in its entry, or raise `Mistake`."""
         return [question]
 
-    def rules(self, question: Question) -> tuple[Consensus, ...]:
+    def rules(self, question: Question) -> tuple[ConsensusRule, ...]:
         """The consensus rules that fit, the usual one first."""
         return "majority", "unanimous"
 
@@ -451,7 +450,7 @@ class Kind:
 
     def settle(self, question: Question, answers: Sequence[Any]) -> Settled:
         """The label that one item's answers give under the question's rule."""
-        return settle(answers, "majority" if question.consensus == "dawid-skene" else question.consensus)
+        return settle(answers, question.consensus)
 
     def matches(self, question: Question, answer: Any, known: Any) -> bool:
         """Whether an answer to a check item is right."""

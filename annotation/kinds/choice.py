@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any, ClassVar, Literal, cast
 
 from annotation.kinds.base import (
-    Consensus,
     Control,
     Declaring,
     Entry,
@@ -22,6 +21,7 @@ from annotation.kinds.base import (
     one_of,
     plain_line,
 )
+from annotation.kinds.settling import ConsensusRule
 from annotation.pages import markup
 
 MAX_CHOICES = 500
@@ -40,7 +40,7 @@ class Choice(Kind):
         keys = declared_keys(entry, choices, task)
         return [replace(question, choices=choices, keys=keys, level=entry.get("level", "nominal"), kind_name="")]
 
-    def rules(self, question: Question) -> tuple[Consensus, ...]:
+    def rules(self, question: Question) -> tuple[ConsensusRule, ...]:
         return "majority", "unanimous", "dawid-skene"
 
     def slots(self, question: Question) -> int:

@@ -14,7 +14,6 @@ from typing import Any, ClassVar
 from annotation.fields import FieldType
 from annotation.files.tables import cell_text
 from annotation.kinds.base import (
-    Consensus,
     Content,
     Control,
     Declaring,
@@ -29,7 +28,7 @@ from annotation.kinds.base import (
     one_of,
 )
 from annotation.kinds.choice import declared_choices, declared_keys, spelt
-from annotation.kinds.settling import Settled, Standing, settle
+from annotation.kinds.settling import ConsensusRule, Settled, Standing, settle
 from annotation.pages import markup
 
 Mark = dict[str, Any]
@@ -77,7 +76,7 @@ class Marking(Kind):
         details = {"in": column, "ready": len(labels) < 2 and not follows}
         return [replace(question, choices=labels, keys=declared_keys(entry, labels, task), details=details)]
 
-    def rules(self, question: Question) -> tuple[Consensus, ...]:
+    def rules(self, question: Question) -> tuple[ConsensusRule, ...]:
         return "majority", "unanimous", "all"
 
     def fields(self, question: Question) -> Sequence[str]:

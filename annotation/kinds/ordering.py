@@ -21,7 +21,6 @@ from annotation.files.tables import cell_text
 from annotation.kinds.base import (
     ALPHA,
     WIN_RATE,
-    Consensus,
     Content,
     Control,
     Declaring,
@@ -38,6 +37,7 @@ from annotation.kinds.base import (
 from annotation.kinds.columns import MAX_AMONG, AmongColumns, as_html
 from annotation.kinds.in_files import Subject
 from annotation.kinds.order import Order, apart
+from annotation.kinds.settling import ConsensusRule
 from annotation.pages import markup
 from annotation.pages.markup import Say
 from annotation.tuples import options_in
@@ -125,7 +125,7 @@ class Ordering(AmongColumns):
         among, ids = self.declared_columns([option for option, _ in pairs], task), [id for _, id in pairs]
         return [replace(question, among=among, details={"ids": ids})]
 
-    def rules(self, question: Question) -> tuple[Consensus, ...]:
+    def rules(self, question: Question) -> tuple[ConsensusRule, ...]:
         """Scores rest on all the answers, so a tuple is never in dispute."""
         return ("all",) if self.scales(question) else ("majority", "unanimous", "all")
 

@@ -15,7 +15,6 @@ from annotation.kinds.base import (
     EQUAL,
     NONE,
     WIN_RATE,
-    Consensus,
     Content,
     Context,
     Control,
@@ -39,6 +38,7 @@ from annotation.kinds.base import (
 )
 from annotation.kinds.choice import spelt
 from annotation.kinds.columns import AmongColumns, as_html
+from annotation.kinds.settling import ConsensusRule
 from annotation.kinds.side_tables import SideTable
 from annotation.pages import flagging, markup
 from annotation.pages.markup import Say
@@ -87,7 +87,7 @@ class Pick(AmongColumns):
             return [_among_list(question, among[0], task)]
         return [replace(question, among=self.declared_columns(among, task))]
 
-    def rules(self, question: Question) -> tuple[Consensus, ...]:
+    def rules(self, question: Question) -> tuple[ConsensusRule, ...]:
         return "majority", "unanimous", "dawid-skene"
 
     def worded(self, question: Question, say: Say) -> Question:

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from annotation.kinds.base import Consensus, Control, Declaring, Entry, Mistake, Place, Question, asked, plain_line
+from annotation.kinds.base import Control, Declaring, Entry, Mistake, Place, Question, asked, plain_line
 from annotation.kinds.choice import Choice, ChoiceLevel, declared_choices, declared_keys
+from annotation.kinds.settling import ConsensusRule
 from annotation.pages import markup
 
 _LONGEST_SCALE = 100
@@ -75,7 +76,7 @@ class Rating(Choice):
         keys = declared_keys(entry, steps, task)
         return [replace(question, choices=steps, keys=keys, level=entry.get("level", "ordinal"), kind_name="")]
 
-    def rules(self, question: Question) -> tuple[Consensus, ...]:
+    def rules(self, question: Question) -> tuple[ConsensusRule, ...]:
         return "mean", *super().rules(question)
 
     def slots(self, question: Question) -> int:

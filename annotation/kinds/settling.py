@@ -1,4 +1,4 @@
-"""The one rule that settles an item's votes on a label, for workspaces and for files alike."""
+"""The consensus rules, and the one way that an item's votes settle on a label, in workspaces and in files alike."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,7 +6,9 @@ from enum import StrEnum, auto
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
 
-Rule = Literal["unanimous", "majority", "mean", "all"]
+CountingRule = Literal["majority", "unanimous", "mean"]  # gives one label, from an item's own votes
+LabelRule = Literal[CountingRule, "dawid-skene"]  # gives one label
+ConsensusRule = Literal[LabelRule, "all"]
 
 
 class Standing(StrEnum):
@@ -32,10 +34,11 @@ class Settled(NamedTuple):
     confidence: float | None = None  # the leading answer's share of the votes
 
 
-def settle(answers: Sequence[Any], rule: Rule, *, sets: bool = False) -> Settled:
+def settle(answers: Sequence[Any], rule: ConsensusRule, *, sets: bool = False) -> Settled:
     """What one or more answers come to. Whether they are enough is for the caller to say.
 
     With `sets`, each answer is a collection, and the label is a sorted list.
+    Dawid-Skene needs every item's votes, so from one item's it gives their majority.
     """
     total = len(answers)
     if rule == "all":

@@ -72,7 +72,7 @@ class Several(Kind):
         return list(question.choices)
 
     def settle(self, question: Question, answers: Sequence[Any]) -> Settled:
-        return settle(answers, "majority" if question.consensus == "dawid-skene" else question.consensus, sets=True)
+        return settle(answers, question.consensus, sets=True)
 
     def answer_type(self, question: Question) -> LabelType:
         return ["string"]

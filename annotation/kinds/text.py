@@ -11,7 +11,6 @@ from annotation.fields import FieldType
 from annotation.files.tables import cell_text
 from annotation.kinds import text_problems
 from annotation.kinds.base import (
-    Consensus,
     Content,
     Context,
     Control,
@@ -32,7 +31,7 @@ from annotation.kinds.base import (
     reply_text,
 )
 from annotation.kinds.in_files import Subject
-from annotation.kinds.settling import Settled
+from annotation.kinds.settling import ConsensusRule, Settled
 from annotation.kinds.side_tables import SideColumn
 from annotation.pages.markup import Say
 
@@ -62,7 +61,7 @@ class Text(Kind):
             details["draft_model"] = plain_line("start_from", source)
         return [replace(question, level="text", details=details)]
 
-    def rules(self, question: Question) -> tuple[Consensus, ...]:
+    def rules(self, question: Question) -> tuple[ConsensusRule, ...]:
         return ("all",) if self.has_problems(question) else ("all", "majority", "unanimous")
 
     def fields(self, question: Question) -> Sequence[str]:

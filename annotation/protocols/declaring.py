@@ -13,7 +13,6 @@ from annotation.fields import FieldType
 from annotation.kinds.base import (
     GROUP,
     KINDS,
-    Consensus,
     Declaring,
     Entry,
     Kind,
@@ -22,6 +21,7 @@ from annotation.kinds.base import (
     kind_named,
     plain_line,
 )
+from annotation.kinds.settling import ConsensusRule
 from annotation.plugins import plugin_names
 from annotation.protocols.base import Protocol
 from annotation.protocols.page import PAGE_NAMES
@@ -125,7 +125,7 @@ def _kind(entry: Entry) -> Kind:
     return kind_named(name)
 
 
-def _questions(entry: Entry, task: Declaring, shared_rule: Consensus | None) -> list[Question]:
+def _questions(entry: Entry, task: Declaring, shared_rule: ConsensusRule | None) -> list[Question]:
     name, earlier = entry.get("name", ""), {question.name: question for question in task.earlier}
     if name and not _NAME.fullmatch(name):
         raise Mistake("name", f"{name!r} cannot name a question", _NAME_FIX)
@@ -174,7 +174,7 @@ def _check_makes(makes: Sequence[str], unit: str, first: Question) -> None:
         raise Mistake("makes", f"the answers to {first.name} cannot make items of {wrong[0]!r}", fix)
 
 
-def ruled(question: Question, own: Consensus | None, shared: Consensus | None) -> Question:
+def ruled(question: Question, own: ConsensusRule | None, shared: ConsensusRule | None) -> Question:
     """The question under its own rule, else the task's, else that of its kind. The task's rule passes over texts."""
     fitting = question.kind.rules(question)
     rule = own or (None if question.kind.typed else shared) or fitting[0]
@@ -184,7 +184,7 @@ def ruled(question: Question, own: Consensus | None, shared: Consensus | None) -
     return replace(question, consensus=rule)
 
 
-def set_own_rules(protocol: Protocol, entries: Sequence[Entry], shared: Consensus | None) -> None:
+def set_own_rules(protocol: Protocol, entries: Sequence[Entry], shared: ConsensusRule | None) -> None:
     """Put a declared task's questions under the rules that its settings give today."""
     own = {entry.get("name", ""): entry.get("consensus") for entry in entries}
     questions = []
@@ -203,7 +203,7 @@ def set_keep(protocol: Protocol, keep: Mapping[str, Any]) -> None:
     protocol.keep = {name: _condition("keep", name, wanted, questions) for name, wanted in keep.items()}
 
 
-def set_shared_rule(protocol: Protocol, shared: Consensus) -> None:
+def set_shared_rule(protocol: Protocol, shared: ConsensusRule) -> None:
     """Put an installed task's questions under another rule than their own."""
     fixed = (question.kind.typed or len(question.kind.rules(question)) == 1 for question in protocol.questions)
     if type(protocol).decide is not Protocol.decide or all(fixed):

@@ -4,9 +4,9 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field, PositiveFloat, ValidationInfo, field_validator
 
+from annotation.kinds.settling import ConsensusRule, LabelRule
 from corpus_builder.settings.base import Section
 
-Consensus = Literal["majority", "unanimous", "mean", "dawid-skene"]
 FLAGS_AT_ONCE = 3
 
 
@@ -35,7 +35,7 @@ class QuestionSettings(Section):
     level: Literal["nominal", "ordinal", "interval", "ratio"] | None = Field(
         None, description="The level at which agreement on a choice or a rating is measured."
     )
-    consensus: Literal[Consensus, "all"] | None = Field(None, description="Its own rule, in place of the task's.")
+    consensus: ConsensusRule | None = Field(None, description="Its own rule, in place of the task's.")
 
 
 class CrowdSettings(Section):
@@ -93,7 +93,7 @@ class TaskSettings(Section):
     model: str | None = Field(None, description="The predictions that model-confirms needs, and a budget can use.")
     check_share: float = Field(0.05, ge=0, le=1, description="Check items mixed in, as a share of each person's batch.")
     options: dict[str, str] = Field({}, description="Settings of the task's own, such as the taxonomy of classify.")
-    consensus: Consensus | None = Field(
+    consensus: LabelRule | None = Field(
         None, description="How votes become a label: majority, unanimous, mean or dawid-skene."
     )
     items: str | None = Field(None, description="For a task of your own: the set, unit or task that it judges.")

@@ -10,7 +10,8 @@ from annotation.agreement.reading.cells import parsed
 from annotation.agreement.stats.ratings import SCALES
 from annotation.errors import InputError
 from annotation.files.tables import cell_text
-from annotation.kinds.base import Consensus, Level, Mistake, Question
+from annotation.kinds.base import Level, Mistake, Question
+from annotation.kinds.settling import ConsensusRule
 from annotation.labelstudio.exports import json_cell
 from annotation.protocols.base import Protocol, View
 from annotation.protocols.best_match import BestMatch
@@ -74,9 +75,9 @@ def question_in_table(task: str, name: str, cells: Mapping[str, Any]) -> Questio
     question = declared_questions(task).get(name)
     if not question and level not in SCALES:
         question = question_of_kind(name, level)
-    elif not question and rule in get_args(Consensus):
+    elif not question and rule in get_args(ConsensusRule):
         question = Question(name, level=level)
-    if question and rule in get_args(Consensus):
+    if question and rule in get_args(ConsensusRule):
         question = replace(question, consensus=rule)
     if question and isinstance(when := parsed(cells.get("asked_when")), dict):
         question = replace(question, when={key: wanted for key, wanted in when.items() if isinstance(wanted, list)})

@@ -10,7 +10,6 @@ from typing import Any
 
 from annotation.errors import InputError
 from annotation.kinds.base import (
-    Consensus,
     Context,
     Control,
     Declaring,
@@ -25,7 +24,7 @@ from annotation.kinds.base import (
     View,
 )
 from annotation.kinds.in_files import Subject
-from annotation.kinds.settling import Settled, settle
+from annotation.kinds.settling import ConsensusRule, Settled, settle
 from annotation.kinds.tree import page
 from annotation.trees.comparison import differences, same_analysis
 from annotation.trees.conll import format_tree, parse_tree, read_trees
@@ -58,7 +57,7 @@ class DependencyTree(Kind):
             raise Mistake("name", "a tree fills its page", 'Make it the only question, and name it "tree".')
         return [replace(question, level="tree")]
 
-    def rules(self, question: Question) -> tuple[Consensus, ...]:
+    def rules(self, question: Question) -> tuple[ConsensusRule, ...]:
         return ("unanimous",)
 
     def fields(self, question: Question) -> Sequence[str]:
