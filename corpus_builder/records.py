@@ -108,7 +108,7 @@ class DecisionStatus(StrEnum):
     WITHDRAWN = auto()
 
 
-class Outcome(StrEnum):
+class WorkOutcome(StrEnum):
     """What verifiers make of work that its own votes keep. A release withholds the last two, under these names."""
 
     ACCEPTED = auto()

@@ -27,7 +27,7 @@ from corpus_builder.campaign.tasks import (
     task_settings,
 )
 from corpus_builder.campaign.verifying import Piece
-from corpus_builder.records import DecisionStatus, Outcome
+from corpus_builder.records import DecisionStatus, WorkOutcome
 from corpus_builder.workspace import Workspace, items
 from corpus_builder.workspace.controls import item_limit, last_output, paused_tasks
 from corpus_builder.workspace.served import served_tasks
@@ -63,7 +63,7 @@ def advice(workspace: Workspace, state: Status, where: str) -> str:
     if not step and (name := task_with_new_items(workspace, but=_given_all(verified))):
         step = new_items_step(workspace, name, where)
     if step := step or _adjudication_step(workspace, awaited, where):
-        has_rows = not outcomes.isdisjoint([DecisionStatus.KEPT, Outcome.ACCEPTED, Outcome.UNCHECKED])
+        has_rows = not outcomes.isdisjoint([DecisionStatus.KEPT, WorkOutcome.ACCEPTED, WorkOutcome.UNCHECKED])
         return f"{step}. To stop here: {finish}" if state.tasks and (has_rows or not awaited) else step
     if state.tasks:
         return finish
@@ -84,8 +84,8 @@ def _verified(workspace: Workspace) -> list[Verified]:
 
 def _awaited(verified: Sequence[Verified]) -> list[Piece]:
     """One of each kind of the pieces of work that await a verdict."""
-    pieces = (piece for each in verified if each.outcome is not Outcome.REJECTED for piece in each.pieces)
-    return [piece for piece in pieces if piece.outcome is Outcome.UNVERIFIED]
+    pieces = (piece for each in verified if each.outcome is not WorkOutcome.REJECTED for piece in each.pieces)
+    return [piece for piece in pieces if piece.outcome is WorkOutcome.UNVERIFIED]
 
 
 def _given_all(verified: Sequence[Verified]) -> set[str]:

@@ -17,15 +17,15 @@ from annotation.wording import count
 from corpus_builder.campaign.decisions import DecidedItem, Decider, decisions
 from corpus_builder.campaign.reconciling import is_reconciled
 from corpus_builder.campaign.tasks import task_settings
-from corpus_builder.campaign.verifying import Piece, Verification, verifiers_of
-from corpus_builder.records import DecisionStatus, Outcome
+from corpus_builder.campaign.verifying import Piece, TaskVerification, verifiers_of
+from corpus_builder.records import DecisionStatus, WorkOutcome
 from corpus_builder.workspace import Workspace, items, returned, verdicts
 
 CAPTIONS: dict[str, str] = {
-    Outcome.ACCEPTED: "accepted",
-    Outcome.UNCHECKED: "kept without a verdict",
-    Outcome.REJECTED: "rejected",
-    Outcome.UNVERIFIED: "awaiting a verdict",
+    WorkOutcome.ACCEPTED: "accepted",
+    WorkOutcome.UNCHECKED: "kept without a verdict",
+    WorkOutcome.REJECTED: "rejected",
+    WorkOutcome.UNVERIFIED: "awaiting a verdict",
 }
 
 
@@ -33,7 +33,7 @@ class Verified(NamedTuple):
     """Items that their own votes keep, and that stand alike with their verifiers."""
 
     positions: list[int]
-    outcome: Outcome
+    outcome: WorkOutcome
     left_out: int  # answers of each that a release drops, while it keeps the others'
     pieces: list[Piece]  # of the first
 
@@ -44,7 +44,7 @@ def verified_items(workspace: Workspace, task: str) -> list[Verified]:
         return []
     if is_reconciled(workspace):
         return list(as_cached(workspace, task))
-    verification = Verification(workspace, task)
+    verification = TaskVerification(workspace, task)
     kept = (each for each in decisions(workspace, task) if each.status is DecisionStatus.KEPT)
     return [_verified(verification, each, [each.position]) for each in kept]
 
@@ -53,7 +53,7 @@ def as_cached(workspace: Workspace, task: str, positions: Sequence[int] | None =
     """By the cache as it is: of all the task's items, or of those at these positions."""
     if not (names := verifiers_of(workspace, task)):
         return
-    verification = Verification(workspace, task, partial(verdicts.cached_verdict, workspace))
+    verification = TaskVerification(workspace, task, partial(verdicts.cached_verdict, workspace))
     shown = {name for verifier in verification.verifiers for name in verifier.columns}
     asked = [question for question in verification.maker.questions if question.name in shown]
     groups = {group.positions[0]: group for group in verdicts.alike(workspace, task, names, asked, positions)}
@@ -65,10 +65,10 @@ def as_cached(workspace: Workspace, task: str, positions: Sequence[int] | None =
         yield _verified(verification, decision, group.positions)
 
 
-def _verified(verification: Verification, decision: DecidedItem, positions: list[int]) -> Verified:
+def _verified(verification: TaskVerification, decision: DecidedItem, positions: list[int]) -> Verified:
     pieces = verification.pieces(decision)
     after = verification.released(decision, pieces)
-    outcome = Outcome(after.withheld or (Outcome.ACCEPTED if after.is_accepted else Outcome.UNCHECKED))
+    outcome = WorkOutcome(after.withheld or (WorkOutcome.ACCEPTED if after.is_accepted else WorkOutcome.UNCHECKED))
     return Verified(positions, outcome, len(decision.ballots) - len(after.ballots), pieces)
 
 
@@ -81,7 +81,7 @@ def count_outcomes(found: Sequence[Verified]) -> Counter[str]:
 
 def status_name(protocol: Protocol, status: str) -> str:
     """What people call a decision's status. A verifying task accepts and rejects."""
-    own = {DecisionStatus.KEPT.value: Outcome.ACCEPTED, DecisionStatus.NO_SAMPLE.value: Outcome.REJECTED}
+    own = {DecisionStatus.KEPT.value: WorkOutcome.ACCEPTED, DecisionStatus.NO_SAMPLE.value: WorkOutcome.REJECTED}
     return str(own.get(status, status)) if protocol.keep else str(status)
 
 
@@ -91,7 +91,7 @@ def named_counts(protocol: Protocol, statuses: Mapping[str, int], found: Sequenc
     for status, number in statuses.items():
         if not (found and status == DecisionStatus.KEPT):
             counts[status_name(protocol, status)] += number
-    order = [DecisionStatus.KEPT, *Outcome, *DecisionStatus]
+    order = [DecisionStatus.KEPT, *WorkOutcome, *DecisionStatus]
     return {name.value: counts[name] for name in order if counts[name]}
 
 
@@ -102,7 +102,7 @@ def verification_notices(workspace: Workspace, task: str, found: Sequence[Verifi
         return []
     scopes = ((name, "a sample of the work" if task_settings(workspace, name).sample else "the work") for name in names)
     sentences = [f"The task {name} verifies {scope} of {task}." for name, scope in scopes]
-    counts, captions = count_outcomes(found), CAPTIONS | {Outcome.REJECTED: "rejected for good"}
+    counts, captions = count_outcomes(found), CAPTIONS | {WorkOutcome.REJECTED: "rejected for good"}
     parts = [f"{counts[outcome]:,} {caption}" for outcome, caption in captions.items() if counts[outcome]]
     if away := returned.count_with_authors(workspace, task):
         parts.append(f"{away:,} back with {'its author' if away == 1 else 'their authors'}")
@@ -126,7 +126,7 @@ def may_come_back(workspace: Workspace, task: str, annotator: str) -> bool:
         has_room = items.count_items(workspace, verifier, Role.VOTE) < (settings.sample or math.inf)
         for each in as_cached(workspace, task, positions):
             for piece in each.pieces:
-                is_open = piece.outcome is Outcome.UNVERIFIED if piece.is_handed_out else has_room
+                is_open = piece.outcome is WorkOutcome.UNVERIFIED if piece.is_handed_out else has_room
                 if is_open and piece.verifier == verifier and len(piece.ballots) == 1:
                     return True
     return False

@@ -17,7 +17,7 @@ from corpus_builder.campaign.reconciling import reconcile
 from corpus_builder.campaign.recording import Revisions, save
 from corpus_builder.campaign.tasks import chosen_tasks, meant_task, plain_context
 from corpus_builder.language import text_id
-from corpus_builder.records import MANAGER, AssignmentState, DecisionStatus, Outcome
+from corpus_builder.records import MANAGER, AssignmentState, DecisionStatus, WorkOutcome
 from corpus_builder.workspace import Workspace, assignments, items
 from corpus_builder.workspace.assignments import NewAssignment
 from corpus_builder.workspace.batches import next_batch_number
@@ -102,7 +102,7 @@ def make_check(
 def _require_passed(workspace: Workspace, task: str, decision: DecidedItem) -> None:
     """A label that a release withholds is no known answer."""
     for each in as_cached(workspace, task, [decision.position]):
-        if each.outcome in (Outcome.REJECTED, Outcome.UNVERIFIED):
+        if each.outcome in (WorkOutcome.REJECTED, WorkOutcome.UNVERIFIED):
             fix = "Choose an item that its verifiers have accepted, or give the right answer with --answer."
             raise InputError(f"the item {decision.item_id!r} is {CAPTIONS[each.outcome]}", fix=fix)
 

@@ -150,7 +150,7 @@ class TaskStatus:
     paused: bool = False
     changes: list[str] = field(default_factory=list)  # sentences on what was changed in mid-campaign
     displaced_rulings: list[str] = field(default_factory=list)  # the items that their votes now settle instead
-    # As `items`, without zeros, and with the verdicts: verified work counts under the names of `Outcome`.
+    # As `items`, without zeros, and with the verdicts: verified work counts under the names of `WorkOutcome`.
     outcomes: dict[str, int] = field(default_factory=dict)
 
 

@@ -13,12 +13,12 @@ from annotation.wording import clip
 from corpus_builder.campaign.decisions import DecidedItem, Decider, decisions
 from corpus_builder.campaign.items import judged_work
 from corpus_builder.campaign.tasks import load_protocol, task_settings
-from corpus_builder.records import AssignmentState, DecisionStatus, Outcome
+from corpus_builder.records import AssignmentState, DecisionStatus, WorkOutcome
 from corpus_builder.workspace import Workspace, assignments, items, returned
 from corpus_builder.workspace.decisions import Ballot
 
 _LONGEST_REASON = 1000  # characters of each answer of a verifier's
-_VERDICTS = {DecisionStatus.KEPT: Outcome.ACCEPTED, DecisionStatus.NO_SAMPLE: Outcome.REJECTED}
+_VERDICTS = {DecisionStatus.KEPT: WorkOutcome.ACCEPTED, DecisionStatus.NO_SAMPLE: WorkOutcome.REJECTED}
 
 VerdictOf = Callable[[str, str], DecisionStatus | None]  # by a verifying task and its item, if it has that item
 
@@ -30,7 +30,7 @@ class Piece(NamedTuple):
     item_id: str
     ballots: Sequence[Ballot]  # the votes that it stands for
     is_handed_out: bool
-    outcome: Outcome
+    outcome: WorkOutcome
 
 
 def send_back_rejected(workspace: Workspace, verifier: Protocol, verdicts: Iterable[DecidedItem]) -> bool:
@@ -96,11 +96,11 @@ def verified(workspace: Workspace, task: str, found: Iterator[DecidedItem]) -> I
     """A task's decisions as a release has them: less the work that its verifiers rejected, or have yet to accept."""
     if not verifiers_of(workspace, task):
         return found
-    verification = Verification(workspace, task)
+    verification = TaskVerification(workspace, task)
     return (verification.released(decision, verification.pieces(decision)) for decision in found)
 
 
-class Verification:
+class TaskVerification:
     """The one rule for what verdicts make of a task's decisions. Without `verdict_of`, they are derived afresh."""
 
     def __init__(self, workspace: Workspace, task: str, verdict_of: VerdictOf | None = None) -> None:
@@ -116,11 +116,11 @@ class Verification:
         for verifier in self.verifiers:
             for item_id, ballots in judged_work(self._workspace, verifier, self.maker, decision).items():
                 if verdict := self._verdict_of(verifier.name, item_id):
-                    outcome = _VERDICTS.get(verdict, Outcome.UNVERIFIED)
+                    outcome = _VERDICTS.get(verdict, WorkOutcome.UNVERIFIED)
                 elif verifier.name in self._sampling and not self._went_back(decision, ballots):
-                    outcome = Outcome.UNCHECKED
+                    outcome = WorkOutcome.UNCHECKED
                 else:
-                    outcome = Outcome.UNVERIFIED
+                    outcome = WorkOutcome.UNVERIFIED
                 found.append(Piece(verifier.name, item_id, ballots, verdict is not None, outcome))
         return found
 
@@ -135,12 +135,14 @@ class Verification:
             return decision
         accepted, rejected, waiting = (
             {ballot.assignment_id for piece in pieces if piece.outcome is outcome for ballot in piece.ballots}
-            for outcome in (Outcome.ACCEPTED, Outcome.REJECTED, Outcome.UNVERIFIED)
+            for outcome in (WorkOutcome.ACCEPTED, WorkOutcome.REJECTED, WorkOutcome.UNVERIFIED)
         )
         failed = rejected | waiting
         left = [ballot for ballot in decision.ballots if ballot.assignment_id not in failed]
         if not left:
-            return replace(decision, withheld=(Outcome.UNVERIFIED if waiting - rejected else Outcome.REJECTED).value)
+            return replace(
+                decision, withheld=(WorkOutcome.UNVERIFIED if waiting - rejected else WorkOutcome.REJECTED).value
+            )
         labels = decision.labels
         if failed:
             again = self.maker.decide([ballot.answers for ballot in left])

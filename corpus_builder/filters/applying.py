@@ -18,7 +18,7 @@ from corpus_builder.progress import SILENT, Progress
 from corpus_builder.records import CandidateStatus, SentenceStatus
 from corpus_builder.settings.filters import host_name
 from corpus_builder.workspace import Workspace, candidates, crawling
-from corpus_builder.workspace.candidates import Judged
+from corpus_builder.workspace.candidates import JudgedPicture
 from corpus_builder.workspace.own_candidates import own_filtering
 from corpus_builder.workspace.sentences import PAGE
 from corpus_builder.workspace.withdrawals import images_starting
@@ -76,7 +76,7 @@ class CandidateFilter:
         """Where a sentence stands before its first search."""
         return SentenceCounts(0, decide([], self.settings, top=self.top, enabled=self.enabled).missing, False)
 
-    def without_rivals(self, pictures: Sequence[Judged]) -> SentenceCounts | None:
+    def without_rivals(self, pictures: Sequence[JudgedPicture]) -> SentenceCounts | None:
         """Where a sentence with just these pictures stands, or None if one of them might push another out."""
         kept = [picture.phash for picture in pictures if picture.status is CandidateStatus.KEPT]
         if len(kept) > self.top or may_hold_copies(kept, self.settings):

@@ -7,7 +7,7 @@ from corpus_builder.filters.decision import decide
 from corpus_builder.filters.rules import refusal
 from corpus_builder.settings.filters import FilterSettings
 from corpus_builder.workspace import Workspace, candidates
-from corpus_builder.workspace.candidates import Judged, Result
+from corpus_builder.workspace.candidates import JudgedPicture, Result
 
 _REMEMBERED = 40_000
 
@@ -27,7 +27,7 @@ class StoredPictures:
         self._judged = lru_cache(_REMEMBERED)(self._judge)
         self._outside_changes: int | None = None
 
-    def judged(self, results: Iterable[Result]) -> list[Judged]:
+    def judged(self, results: Iterable[Result]) -> list[JudgedPicture]:
         """One for each result, or none at all if any of them has no verdict yet."""
         if (changes := candidates.outside_changes(self._workspace)) != self._outside_changes:
             self._outside_changes = changes
@@ -40,7 +40,7 @@ class StoredPictures:
     def forget(self) -> None:
         self._judged.cache_clear()
 
-    def _judge(self, url: str, location: str | None) -> Judged:
+    def _judge(self, url: str, location: str | None) -> JudgedPicture:
         if refusal(
             url, self._settings, ads=self._enabled
         ):  # it is dropped unseen, as it would be if it were not stored
@@ -50,4 +50,4 @@ class StoredPictures:
         if not (candidate and picture) or (self._enabled and picture.measurements is None):
             raise _UnknownError
         [verdict] = decide([candidate], self._settings, top=1, enabled=self._enabled, explain=False).verdicts
-        return Judged(picture.sha256, int(picture.phash, 16), verdict.status, verdict.reason)
+        return JudgedPicture(picture.sha256, int(picture.phash, 16), verdict.status, verdict.reason)

@@ -58,7 +58,7 @@ class Result(NamedTuple):
     score: float | None = None
 
 
-class Judged(NamedTuple):
+class JudgedPicture(NamedTuple):
     """A stored picture, with its verdict before a sentence's other candidates are considered."""
 
     sha256: str
@@ -108,7 +108,7 @@ def outside_changes(workspace: Workspace) -> int:
 
 
 def add_candidates(
-    workspace: Workspace, sentence_id: str, first_rank: int, results: Sequence[Result], judged: Sequence[Judged]
+    workspace: Workspace, sentence_id: str, first_rank: int, results: Sequence[Result], judged: Sequence[JudgedPicture]
 ) -> None:
     """Add results with their stored pictures, or else, if `judged` is empty, to be downloaded."""
     pending, failed = (None, CandidateStatus.PENDING, None), (None, CandidateStatus.FAILED, Failure.BAD_URL)

@@ -21,7 +21,7 @@ from corpus_builder.campaign.tasks import rater_change
 from corpus_builder.campaign.verifying import verifiers_of
 from corpus_builder.campaign.votes import CORPUS_ROLES, VOTE_COLUMNS, vote_row, votes
 from corpus_builder.progress import Progress
-from corpus_builder.records import Outcome
+from corpus_builder.records import WorkOutcome
 from corpus_builder.release.manifest import (
     SPLITS,
     VOTES,
@@ -126,7 +126,7 @@ class Contents:
         fix = "Hand out items with `export-labelstudio`. Answers from a Label Studio need `import-labelstudio`."
         if step := verifying_step(self._workspace, f"-w {quoted(self._workspace.root)}"):
             fix = f"The work awaits a verdict. Next: {step}"
-        elif Outcome.REJECTED in reasons:
+        elif WorkOutcome.REJECTED in reasons:
             fix = "Verifiers have rejected the work. `corpus-builder status` says what is left to do."
         if Withholding.LICENCE in reasons or Withholding.TAKEDOWN in reasons:
             fix = "Check release.allowed_licences and release.takedown in corpus.toml."

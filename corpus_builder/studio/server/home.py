@@ -22,7 +22,7 @@ routes = Blueprint("home", __name__)
 _PAGE_ENTRIES = 50
 
 
-class Share(NamedTuple):
+class OwnShare(NamedTuple):
     """One person's part of a task."""
 
     task: str
@@ -43,12 +43,12 @@ class Listed(NamedTuple):
     skipped: bool
 
 
-def _shares() -> list[Share]:
+def _shares() -> list[OwnShare]:
     mine, found = work(), []
     for task, (done, left) in progress_by_task(workspace(), mine.name).items():
         if done or left or entries.key_beside(workspace(), mine.name, task, None):
             has_answers = bool(entries.latest_entries(workspace(), mine.name, task, skip=0, limit=1))
-            found.append(Share(task, mine.title(task), done, left, has_answers, task in mine.paused))
+            found.append(OwnShare(task, mine.title(task), done, left, has_answers, task in mine.paused))
     return found
 
 
@@ -61,7 +61,7 @@ def _more_may_come(task: str) -> bool:
     return name in people.pool_of(opened, task) and served.has_item_for(opened, task, name, unsettled=saves_votes)
 
 
-def _may_come_back(shares: list[Share]) -> bool:
+def _may_come_back(shares: list[OwnShare]) -> bool:
     """Whether an answer of this person's has been sent back and is not here yet, or verifiers may still send one."""
     opened, name = workspace(), work().name
     tasks = [share.task for share in shares if not people.annotators(opened, share.task).get(name)]

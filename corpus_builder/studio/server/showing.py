@@ -19,7 +19,7 @@ from annotation.wording import clip
 from corpus_builder.campaign.outcomes import as_cached, status_name
 from corpus_builder.campaign.tasks import load_protocol, plain_context
 from corpus_builder.campaign.verifying import verifiers_of
-from corpus_builder.records import DecisionStatus, Outcome
+from corpus_builder.records import DecisionStatus, WorkOutcome
 from corpus_builder.studio.server.manager_pages import PICTURES
 from corpus_builder.studio.server.pictures import HIDDEN_PICTURE
 from corpus_builder.workspace import Workspace
@@ -78,7 +78,7 @@ class Shown:
     item: ListedItem
     work: list[ItemWork]
     covered: set[str]
-    outcome: Outcome | None = None  # if its votes keep it, and other tasks verify it
+    outcome: WorkOutcome | None = None  # if its votes keep it, and other tasks verify it
 
     @property
     def status(self) -> str | None:
@@ -88,7 +88,7 @@ class Shown:
     @property
     def is_withheld(self) -> bool:
         """Whether verifiers have rejected its labels, or have yet to accept them."""
-        return self.outcome in (Outcome.REJECTED, Outcome.UNVERIFIED)
+        return self.outcome in (WorkOutcome.REJECTED, WorkOutcome.UNVERIFIED)
 
     def is_displaced(self, one: ItemWork) -> bool:
         """Whether this is an adjudication without which the votes have come to settle the item."""
