@@ -14,16 +14,14 @@ from annotation.errors import InputError, suggest
 from annotation.fields import FieldType
 from annotation.files.tables import cell_text
 from annotation.kinds.in_files import FileForm, Subject
+from annotation.kinds.measures import MEAN_RATING, Measure
 from annotation.kinds.settling import ConsensusRule, Settled, settle
+from annotation.kinds.showing import Content, Context, Control, Place, Values, View
 from annotation.kinds.side_tables import SideColumn, SideTable
 from annotation.pages import markup
 from annotation.pages.markup import Say
 from annotation.plugins import load_plugin
 
-Content = dict[str, Any]  # an item's fields
-View = dict[str, Any]  # what one person is shown of an item, frozen at assignment
-Values = Mapping[str, list[Any]]  # what was entered, by control
-Answers = dict[str, Any]  # by question
 Entry = Mapping[str, Any]  # a question's table in `corpus.toml`
 
 Scale = Literal["nominal", "ordinal", "interval", "ratio", "masi"]
@@ -64,25 +62,6 @@ class Mistake(Exception):
     key: str
     cause: str
     fix: str
-
-
-def _unknown_size(sha256: str) -> tuple[int, int]:
-    raise LookupError(f"this context does not know the size of the picture {sha256}")
-
-
-@dataclass(frozen=True)
-class Context:
-    """The circumstances in which an item is shown to one person."""
-
-    rng: random.Random
-    role: str = "vote"
-    seat: int = 0  # which of the item's raters this is, from 0
-    earlier: Sequence[Answers] = ()  # the votes, for adjudication and audit; the person's own, if sent back
-    note: str = ""  # why it was sent back
-    withdrawn: Collection[str] = ()  # images that nobody may be shown
-    entered: Values = field(default_factory=dict)  # the person's own submission, if it was invalid and `note` says why
-    predicted: Mapping[str, Answers] = field(default_factory=dict)  # by model, for questions that are `drafted_by` one
-    size_of: Callable[[str], tuple[int, int]] = _unknown_size  # the width and the height of an upright original
 
 
 @dataclass(frozen=True)
@@ -195,49 +174,12 @@ class Declaring:
                 raise Mistake(key, f"{name!r} is listed twice", "Remove one.")
 
 
-class Place(NamedTuple):
-    """Where a question stands on its page."""
-
-    number: int  # from 1
-    anchor: str  # the tag that a control is attached to
-    item: Sequence[str]  # the tags that show the item, for a control that lays out the whole page
-    alone: bool  # it is the only question, and only texts are shown
-    fields: Mapping[str, FieldType]
-    say: Say
-    setup: Mapping[str, Any]
-    tags: Mapping[str, str] = {}  # the tag that shows each text, and each `canvas`
-    leads_on: bool = False  # its answer decides whether another question is shown
-
-
-class Control(NamedTuple):
-    """A question's part of the labelling config."""
-
-    xml: str
-    style: str = ""
-    hint: str = ""  # for the line of help under the page
-    pictures: int = 0  # the most that it shows
-    is_page: bool = False  # it shows the item, the flags and the help by itself
-
-
 class Posed(NamedTuple):
     """How a model is to answer a question. An item's own `options` follow, numbered from 1 as they are shown."""
 
     wanted: str  # a sentence that describes the JSON value
     values: Sequence[Any] = ()  # that it may give, beside those numbers; with none of either, any text
     several: bool = False  # it gives a list of them
-
-
-class Measure(NamedTuple):
-    """A figure by which systems are compared."""
-
-    name: str  # as it stands in a sentence
-    is_share: bool = True  # it runs from 0 to 1
-    answer: Any = None  # the one that is counted, in a share of answers
-    lower_is_better: bool = False
-
-
-MEAN_RATING = Measure("mean rating", is_share=False)
-WIN_RATE = Measure("win rate")  # of an item's own options, which are then the systems
 
 
 class Kind:

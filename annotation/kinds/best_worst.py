@@ -10,21 +10,12 @@ from functools import lru_cache
 from typing import Any, ClassVar
 
 from annotation.files.tables import cell_text, fold
-from annotation.kinds.base import (
-    Declaring,
-    Entry,
-    InvalidAnswer,
-    LabelType,
-    Mistake,
-    Question,
-    View,
-    missing,
-    plain_line,
-)
+from annotation.kinds.base import Declaring, Entry, InvalidAnswer, LabelType, Mistake, Question, missing, plain_line
 from annotation.kinds.columns import MAX_AMONG
 from annotation.kinds.in_files import Cells, FileForm, Given, Read, Subject
 from annotation.kinds.ordering import Ordering, names_in
 from annotation.kinds.settling import Settled, Standing, settle
+from annotation.kinds.showing import View
 from annotation.pages.markup import Say
 
 ENDS = ("best", "worst")

@@ -14,7 +14,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from annotation.fields import FieldType
 from annotation.files.tables import Table, cell_text
-from annotation.kinds.base import Content, Context, InvalidAnswer, LabelType, Measure, Place, Question, View
+from annotation.kinds.base import InvalidAnswer, LabelType, Question
 from annotation.kinds.in_files import FileForm, Given, Read, Subject
 from annotation.kinds.marking import (
     NOTHING,
@@ -27,6 +27,8 @@ from annotation.kinds.marking import (
     label_in,
     number_in,
 )
+from annotation.kinds.measures import Measure
+from annotation.kinds.showing import Content, Context, Place, View
 
 SAME_BOX = 0.5  # the IoU from which two boxes count as one in an F1
 SAME_THING = 0.4  # the IoU from which a box joins others in a consensus

@@ -5,23 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Literal, cast
 
-from annotation.kinds.base import (
-    Control,
-    Declaring,
-    Entry,
-    Kind,
-    LabelType,
-    Mistake,
-    Place,
-    Question,
-    Scale,
-    Values,
-    View,
-    asked,
-    one_of,
-    plain_line,
-)
+from annotation.kinds.base import Declaring, Entry, Kind, LabelType, Mistake, Question, Scale, asked, one_of, plain_line
 from annotation.kinds.settling import ConsensusRule
+from annotation.kinds.showing import Control, Place, Values, View
 from annotation.pages import markup
 
 MAX_CHOICES = 500

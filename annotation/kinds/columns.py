@@ -7,8 +7,9 @@ from functools import partial
 from typing import Any, ClassVar
 
 from annotation.fields import FieldType
-from annotation.kinds.base import EQUAL, NONE, Content, Context, Declaring, Kind, Mistake, Place, Question, View
+from annotation.kinds.base import EQUAL, NONE, Declaring, Kind, Mistake, Question
 from annotation.kinds.preferences import preference_table
+from annotation.kinds.showing import Content, Context, Place, View
 from annotation.kinds.side_tables import SideTable
 
 MAX_AMONG = 20

@@ -13,22 +13,10 @@ from typing import Any, ClassVar
 
 from annotation.fields import FieldType
 from annotation.files.tables import cell_text
-from annotation.kinds.base import (
-    Content,
-    Control,
-    Declaring,
-    Entry,
-    InvalidAnswer,
-    Kind,
-    Mistake,
-    Place,
-    Question,
-    Values,
-    View,
-    one_of,
-)
+from annotation.kinds.base import Declaring, Entry, InvalidAnswer, Kind, Mistake, Question, one_of
 from annotation.kinds.choice import declared_choices, declared_keys, spelt
 from annotation.kinds.settling import ConsensusRule, Settled, Standing, settle
+from annotation.kinds.showing import Content, Control, Place, Values, View
 from annotation.pages import markup
 
 Mark = dict[str, Any]

@@ -18,26 +18,13 @@ from typing import Any, ClassVar
 
 from annotation.fields import FieldType
 from annotation.files.tables import cell_text
-from annotation.kinds.base import (
-    ALPHA,
-    WIN_RATE,
-    Content,
-    Control,
-    Declaring,
-    Entry,
-    InvalidAnswer,
-    Measure,
-    Mistake,
-    Place,
-    Question,
-    Values,
-    View,
-    one_of,
-)
+from annotation.kinds.base import ALPHA, Declaring, Entry, InvalidAnswer, Mistake, Question, one_of
 from annotation.kinds.columns import MAX_AMONG, AmongColumns, as_html
 from annotation.kinds.in_files import Subject
+from annotation.kinds.measures import WIN_RATE, Measure
 from annotation.kinds.order import Order, apart
 from annotation.kinds.settling import ConsensusRule
+from annotation.kinds.showing import Content, Control, Place, Values, View
 from annotation.pages import markup
 from annotation.pages.markup import Say
 from annotation.tuples import options_in

@@ -14,23 +14,15 @@ from annotation.kinds import pick_board
 from annotation.kinds.base import (
     EQUAL,
     NONE,
-    WIN_RATE,
-    Content,
-    Context,
-    Control,
     Declaring,
     Entry,
     InvalidAnswer,
     Kind,
     LabelType,
-    Measure,
     Mistake,
-    Place,
     Posed,
     Question,
     Scale,
-    Values,
-    View,
     asked,
     listed_for_model,
     one_of,
@@ -38,7 +30,9 @@ from annotation.kinds.base import (
 )
 from annotation.kinds.choice import spelt
 from annotation.kinds.columns import AmongColumns, as_html
+from annotation.kinds.measures import WIN_RATE, Measure
 from annotation.kinds.settling import ConsensusRule
+from annotation.kinds.showing import Content, Context, Control, Place, Values, View
 from annotation.kinds.side_tables import SideTable
 from annotation.pages import flagging, markup
 from annotation.pages.markup import Say

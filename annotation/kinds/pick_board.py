@@ -3,7 +3,8 @@
 A config can run no script, so enlarging is a choice too, and the style sheet reacts to it.
 """
 
-from annotation.kinds.base import EQUAL, NONE, Control, Place, Question, missing
+from annotation.kinds.base import EQUAL, NONE, Question, missing
+from annotation.kinds.showing import Control, Place
 from annotation.pages import flagging, markup
 
 CLASH = "You have flagged the image that you chose. Choose another, or 0 for none."

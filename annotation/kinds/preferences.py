@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from annotation.fields import FieldType
-from annotation.kinds.base import Content, Question
+from annotation.kinds.base import Question
+from annotation.kinds.showing import Content
 from annotation.kinds.side_tables import Judged, SideColumn, SideTable
 
 _ABOUT = "Two options of an item, of which people preferred one."

@@ -11,12 +11,13 @@ from statistics import fmean
 from typing import Any, ClassVar
 
 from annotation.files.tables import cell_text, fold
-from annotation.kinds.base import InvalidAnswer, LabelType, Question, View
+from annotation.kinds.base import InvalidAnswer, LabelType, Question
 from annotation.kinds.in_files import Cells, FileForm, Given, Read, Subject
 from annotation.kinds.order import Order, apart, kendall_tau
 from annotation.kinds.order_or_class import are_no_paths, are_no_ratings, are_no_sets, names_an_order
 from annotation.kinds.ordering import Ordering, names_in
 from annotation.kinds.settling import Settled, Standing, settle
+from annotation.kinds.showing import View
 from annotation.pages.markup import Say
 
 PASSING_DISTANCE = 1 / 5  # the share of pairs that an answer may reverse, and yet pass a check or confirm a label

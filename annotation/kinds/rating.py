@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from annotation.kinds.base import Control, Declaring, Entry, Mistake, Place, Question, asked, plain_line
+from annotation.kinds.base import Declaring, Entry, Mistake, Question, asked, plain_line
 from annotation.kinds.choice import Choice, ChoiceLevel, declared_choices, declared_keys
 from annotation.kinds.settling import ConsensusRule
+from annotation.kinds.showing import Control, Place
 from annotation.pages import markup
 
 _LONGEST_SCALE = 100

@@ -6,18 +6,14 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from annotation.kinds.base import (
-    Control,
     Declaring,
     Entry,
     InvalidAnswer,
     Kind,
     LabelType,
-    Place,
     Posed,
     Question,
     Scale,
-    Values,
-    View,
     asked,
     listed_for_model,
     missing,
@@ -26,6 +22,7 @@ from annotation.kinds.base import (
 )
 from annotation.kinds.choice import choice_tags, declared_choices, declared_keys, spelt
 from annotation.kinds.settling import Settled, settle
+from annotation.kinds.showing import Control, Place, Values, View
 
 MEMBERS_APART = "|"  # in a table's cell
 

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from annotation.fields import FieldType
 from annotation.files.tables import Table, cell_text
-from annotation.kinds.base import ALPHA, Content, InvalidAnswer, LabelType, Measure, Place, Question, View
+from annotation.kinds.base import ALPHA, InvalidAnswer, LabelType, Question
 from annotation.kinds.in_files import FileForm, Given, Read, Subject
 from annotation.kinds.marking import (
     NOTHING,
@@ -25,6 +25,8 @@ from annotation.kinds.marking import (
     label_in,
     number_in,
 )
+from annotation.kinds.measures import Measure
+from annotation.kinds.showing import Content, Place, View
 
 Word = tuple[int, int]  # its start and its end
 Extent = tuple[int, int, str | None]  # a start, an end and a label

@@ -10,21 +10,9 @@ from typing import Any, ClassVar
 
 from annotation.errors import InputError, suggest
 from annotation.files.text import read_lines
-from annotation.kinds.base import (
-    Control,
-    Declaring,
-    Entry,
-    InvalidAnswer,
-    Mistake,
-    Place,
-    Posed,
-    Question,
-    Values,
-    View,
-    listed_for_model,
-    missing,
-)
+from annotation.kinds.base import Declaring, Entry, InvalidAnswer, Mistake, Posed, Question, listed_for_model, missing
 from annotation.kinds.several import Several
+from annotation.kinds.showing import Control, Place, Values, View
 from annotation.pages import markup
 
 Taxonomy = dict[str, "Taxonomy"]

@@ -11,20 +11,14 @@ from annotation.fields import FieldType
 from annotation.files.tables import cell_text
 from annotation.kinds import text_problems
 from annotation.kinds.base import (
-    Content,
-    Context,
-    Control,
     Declaring,
     Entry,
     InvalidAnswer,
     Kind,
     LabelType,
     Mistake,
-    Place,
     Posed,
     Question,
-    Values,
-    View,
     asked,
     missing,
     plain_line,
@@ -32,6 +26,7 @@ from annotation.kinds.base import (
 )
 from annotation.kinds.in_files import Subject
 from annotation.kinds.settling import ConsensusRule, Settled
+from annotation.kinds.showing import Content, Context, Control, Place, Values, View
 from annotation.kinds.side_tables import SideColumn
 from annotation.pages.markup import Say
 

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from annotation.fields import UNIT_FIELDS, FieldType, pictures_in
-from annotation.kinds.base import Answers, Content, Context, InvalidAnswer, Place, Question, Values, View, is_one_of
+from annotation.kinds.base import InvalidAnswer, Question, is_one_of
 from annotation.kinds.pick import among_candidates
+from annotation.kinds.showing import Answers, Content, Context, Place, Values, View
 from annotation.pages import flagging
 from annotation.protocols.page import FROM_VERIFIERS, SENT_BACK, Page
 from annotation.protocols.phrases import Phrases

@@ -11,7 +11,8 @@ from typing import Any, ClassVar, NoReturn, Self
 
 from annotation.errors import InputError
 from annotation.fields import UNIT_FIELDS, FieldType
-from annotation.kinds.base import Question, View
+from annotation.kinds.base import Question
+from annotation.kinds.showing import View
 from annotation.protocols import declaring
 from annotation.protocols.base import Protocol
 

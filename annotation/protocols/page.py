@@ -9,7 +9,8 @@ from string import digits
 from typing import Any
 
 from annotation.fields import FieldType, pictures_in
-from annotation.kinds.base import Control, Place, Question, View
+from annotation.kinds.base import Question
+from annotation.kinds.showing import Control, Place, View
 from annotation.pages import flagging, markup
 from annotation.protocols.phrases import Phrases
 

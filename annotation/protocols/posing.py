@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from annotation.errors import InputError
 from annotation.files.tables import cell_text
-from annotation.kinds.base import Answers, InvalidAnswer, Posed, Question, View
+from annotation.kinds.base import InvalidAnswer, Posed, Question
+from annotation.kinds.showing import Answers, View
 from annotation.protocols.base import Protocol
 
 _OPENING = "You are an annotator. Read the guidelines, and answer the questions about the item."

@@ -14,7 +14,8 @@ from pydantic import ValidationError
 
 from annotation.errors import InputError, suggest
 from annotation.files.atomic import write_text
-from annotation.kinds.base import Context, Mistake
+from annotation.kinds.base import Mistake
+from annotation.kinds.showing import Context
 from annotation.protocols import Protocol
 from annotation.protocols.declared import DECLARATION, Declared, StandIn
 from annotation.protocols.declaring import (

@@ -10,7 +10,8 @@ from typing import Any
 import orjson
 from more_itertools import chunked
 
-from annotation.kinds.base import Answers, Content, Question
+from annotation.kinds.base import Question
+from annotation.kinds.showing import Answers, Content
 from annotation.protocols import Protocol
 from annotation.protocols.deciding import ByItem, Vote, VotePage
 from annotation.protocols.roles import Role

@@ -10,7 +10,8 @@ import pytest
 
 import corpus_builder as cb
 from annotation.agreement import report_files
-from annotation.kinds.base import Context, InvalidAnswer, Mistake
+from annotation.kinds.base import InvalidAnswer, Mistake
+from annotation.kinds.showing import Context
 from annotation.tuples import balanced_tuples
 from corpus_builder.campaign.simulation import at_random
 from corpus_builder.campaign.status import task_status

@@ -16,7 +16,7 @@ from annotation.agreement.votes import FileOptions, as_list
 from annotation.errors import InputError
 from annotation.files.options import ReadOptions, TableSource
 from annotation.files.tables import Table, fold, open_table
-from annotation.kinds.base import WIN_RATE
+from annotation.kinds.measures import WIN_RATE
 from annotation.wording import some
 
 _SURE_SYSTEM = ("system", "system_id", "system_name", "sys", "sys_id", "sys_name", "Input.system")

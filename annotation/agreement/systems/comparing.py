@@ -22,7 +22,7 @@ from annotation.agreement.systems.scores import Outputs, OutputsOf, Scores, meas
 from annotation.agreement.systems.wording import verdict
 from annotation.errors import InputError, suggest
 from annotation.files.tables import cell_text
-from annotation.kinds.base import WIN_RATE, Measure
+from annotation.kinds.measures import WIN_RATE, Measure
 from annotation.wording import count, natural, some
 
 RESAMPLES = 1000

@@ -10,7 +10,7 @@ from annotation.agreement.stats.arrays import Floats, Ints, divide, sum_by
 from annotation.agreement.stats.corrected import FEWEST_JUDGED, Correction, are_drawn_at_random
 from annotation.agreement.stats.crossed import SystemMeans
 from annotation.agreement.systems.scores import Outputs, OutputsOf, Scores, coded, scores_of
-from annotation.kinds.base import WIN_RATE
+from annotation.kinds.measures import WIN_RATE
 from annotation.wording import clip, count, some
 
 

@@ -13,7 +13,7 @@ from annotation.agreement.stats.crossed import LEVEL, holm
 from annotation.agreement.subsets import Bootstrap, Resamples
 from annotation.agreement.systems.model import Compared, Correlations, MetricCorrelations, MetricPair, People
 from annotation.agreement.systems.scores import Scores
-from annotation.kinds.base import WIN_RATE
+from annotation.kinds.measures import WIN_RATE
 from annotation.wording import count
 
 COEFFICIENTS: tuple[Literal["pearson", "spearman", "kendall"], ...] = ("pearson", "spearman", "kendall")

@@ -15,7 +15,7 @@ from annotation.agreement.reading.judgements import Judgements
 from annotation.agreement.stats.arrays import Floats, Ints, expand
 from annotation.agreement.stats.crossed import Observations
 from annotation.agreement.stats.ratings import NUMERIC
-from annotation.kinds.base import WIN_RATE, Measure
+from annotation.kinds.measures import WIN_RATE, Measure
 
 _Games = list[tuple[str, float, int]]  # for each system: the share of its comparisons that it won, and their number
 

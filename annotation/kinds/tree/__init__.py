@@ -9,22 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from annotation.errors import InputError
-from annotation.kinds.base import (
-    Context,
-    Control,
-    Declaring,
-    Entry,
-    InvalidAnswer,
-    Kind,
-    LabelType,
-    Mistake,
-    Place,
-    Question,
-    Values,
-    View,
-)
+from annotation.kinds.base import Declaring, Entry, InvalidAnswer, Kind, LabelType, Mistake, Question
 from annotation.kinds.in_files import Subject
 from annotation.kinds.settling import ConsensusRule, Settled, settle
+from annotation.kinds.showing import Context, Control, Place, Values, View
 from annotation.kinds.tree import page
 from annotation.trees.comparison import differences, same_analysis
 from annotation.trees.conll import format_tree, parse_tree, read_trees

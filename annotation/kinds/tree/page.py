@@ -10,7 +10,7 @@ from importlib.resources import files
 from typing import Any
 
 from annotation.errors import InputError
-from annotation.kinds.base import Control, Place, View
+from annotation.kinds.showing import Control, Place, View
 from annotation.pages import markup
 from annotation.pages.markup import Say
 from annotation.trees import labels

@@ -16,7 +16,8 @@ from typing import Any, NamedTuple
 import orjson
 
 from annotation.errors import InputError, UnfinishedError
-from annotation.kinds.base import Context, InvalidAnswer, View
+from annotation.kinds.base import InvalidAnswer
+from annotation.kinds.showing import Context, View
 from annotation.protocols import Protocol
 from annotation.protocols.posing import Part, PicturePart, Posing
 from annotation.wording import count

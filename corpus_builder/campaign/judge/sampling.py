@@ -8,7 +8,8 @@ import orjson
 from annotation.agreement.judges import Sampling
 from annotation.agreement.reading.inputs import collect_checked
 from annotation.agreement.reading.judgements import Judgements, clean
-from annotation.kinds.base import Context, Question
+from annotation.kinds.base import Question
+from annotation.kinds.showing import Context
 from annotation.protocols import Protocol
 from annotation.protocols.deciding import VotePage
 from annotation.protocols.roles import Role

@@ -12,7 +12,8 @@ from more_itertools import always_iterable
 
 from annotation.fields import FieldType
 from annotation.files.tables import cell_text
-from annotation.kinds.base import Answers, Question, View
+from annotation.kinds.base import Question
+from annotation.kinds.showing import Answers, View
 from annotation.protocols import Protocol
 from annotation.protocols.roles import Role
 from annotation.wording import clip
