@@ -35,10 +35,17 @@ def has_work_left(workspace: Workspace) -> bool:
     return bool(waiting) or state.last_whole_run != state.runs
 
 
-def lasting_flags(workspace: Workspace, resumes: bool, progress: Progress, **given: Any) -> dict[str, Any]:
-    """Those that are given. A crawl that `resumes` another keeps that one's too, and so ends as it would have."""
+def lasting_flags(
+    workspace: Workspace, resumes: bool, progress: Progress, *, model: bool, **given: Any
+) -> dict[str, Any]:
+    """Those that are given. A crawl that `resumes` another keeps that one's too, and so ends as it would have.
+
+    The `model` is a filter, so asking for it ends the other one's --no-filter.
+    """
     flags = {name: value for name, value in given.items() if value is not None}
     kept = {name: value for name, value in crawl_state(workspace).flags.items() if resumes and name not in flags}
+    if model:
+        kept.pop("filter", None)
     if kept:
         spelt = " ".join(_spelt(name, value) for name, value in kept.items())
         progress.note(f"Going on with the last crawl's {spelt}. To do without, name the source again.")

@@ -96,6 +96,7 @@ def run_crawl(
         workspace,
         resumes,
         progress,
+        model=bool(model),
         top=top,
         refill=refill,
         filter=None if filter else False,
@@ -103,8 +104,6 @@ def run_crawl(
         host_delay=host_delay,
         timeout=timeout,
     )
-    if model and filter:
-        lasting.pop("filter", None)
     filter = lasting.get("filter", True)
     settings = workspace.settings.crawl.override(
         **{name: value for name, value in lasting.items() if name != "filter"},

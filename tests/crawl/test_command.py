@@ -172,5 +172,22 @@ def test_a_resumed_crawl_keeps_its_flags_and_ends_as_an_undisturbed_one(flags, a
     assert crawled("cut", source, "--index", index) == crawled("plain", source, "--index", index) != undisturbed
 
 
+def test_resuming_with_the_model_ends_no_filter_and_says_only_what_it_keeps(tmp_path, monkeypatch):
+    (tmp_path / "0.jpg").write_bytes(photo(0))
+    source, index = write_crawl(tmp_path, [["0.jpg"]])
+    monkeypatch.setattr("corpus_builder.crawl.run._work", stop)
+    monkeypatch.setattr("corpus_builder.filters.applying.load_model", lambda _: None)
+
+    def said(*words):
+        return " ".join(cli("crawl", *words, "-w", tmp_path / "w", expect=1).err.split())
+
+    said(source, "--index", index, "--top", 2, "--no-filter")
+    assert "Going on with the last crawl's --top 2 --no-filter." in said()
+    with_model = said("--model")
+    assert "Going on with the last crawl's --top 2." in with_model
+    assert "Changed since the last crawl: filters." in with_model
+    assert "Going on with the last crawl's --top 2." in said()
+
+
 def stop(*_):
     raise UnfinishedError("it was cut short")
