@@ -34,7 +34,16 @@ from corpus_builder.campaign.votes import VOTE_COLUMNS, vote_row, votes
 from corpus_builder.workspace import Workspace
 from tests.agreement.test_label_studio import save
 from tests.protocols.tasks import option_showing
-from tests.support.campaigns import add_ready_sentences, answered, bring_back, judge, open_tasks, picture, ranked
+from tests.support.campaigns import (
+    add_ready_sentences,
+    answered,
+    bring_back,
+    brought_back,
+    judge,
+    open_tasks,
+    picture,
+    ranked,
+)
 from tests.support.commands import agreement, cli
 
 TEAM = ["ann1", "ann2", "ann3", "ann4"]
@@ -166,7 +175,7 @@ def test_the_table_of_judgements_gives_the_same_figures(campaign, tmp_path, suff
 
 
 def test_label_studio_exports_give_the_same_figures(campaign, tmp_path):
-    exports, expected = sorted(campaign.root.parent.glob("export-*.json")), agreement_report(campaign)
+    exports, expected = brought_back(campaign, tmp_path), agreement_report(campaign)
     report = report_files(exports)
     assert figures(report) == figures(expected)
     assert report.questions[0].best_match.slots == expected.questions[0].best_match.slots
@@ -189,11 +198,12 @@ def test_classes_give_the_same_figures_from_an_export(workspace, tmp_path):
         for group in read_taxonomy()
     }
     judge(workspace, "classify", TEAM, lambda data: {name: rng.sample(below, 2) for name, below in groups.items()})
-    found, expected = (figures(r) for r in (report_files(tmp_path.glob("export-*")), agreement_report(workspace)))
+    exports = brought_back(workspace, tmp_path)
+    found, expected = (figures(r) for r in (report_files(exports), agreement_report(workspace)))
     assert len(found) == 3 and found == expected
     export_table(workspace, "judgements", tmp_path / "votes.csv")
     labels = labels_of(workspace, "classify")
-    assert any(labels.values()) and settled(tmp_path / "votes.csv") == labels == settled(tmp_path.glob("export-*"))
+    assert any(labels.values()) and settled(tmp_path / "votes.csv") == labels == settled(exports)
 
 
 def test_a_history_or_a_table_without_options_is_not_misread(campaign, tmp_path):

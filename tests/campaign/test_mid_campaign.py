@@ -11,7 +11,7 @@ from corpus_builder.campaign.effects import carry_out
 from corpus_builder.demo.inputs import write_aide_inputs
 from corpus_builder.workspace.served import add_served_task
 from tests.support import crowds
-from tests.support.campaigns import add_ready_sentences, answered, bring_back, judge, open_tasks
+from tests.support.campaigns import add_ready_sentences, answered, bring_back, brought_back, judge, open_tasks
 from tests.support.commands import agreement, cli
 from tests.support.topics import TEAM, TOPIC, declare, disclosed, labels, pilot, state, topic
 
@@ -158,9 +158,8 @@ def test_an_added_choice_and_a_mended_caption_say_which_votes_came_before(worksp
     assert disclosed(workspace, tmp_path / "out", f'offered the new choice "news". {before}')
     assert 'as "Sports", and before as "sport"' in state(workspace).changes[1]
     alpha = cb.agreement_report(workspace, resamples=0).questions[0].alpha
-    assert agreement("report", *tmp_path.glob("export-*.json"), "--json").json["questions"][0][
-        "alpha"
-    ] == pytest.approx(alpha)
+    of_files = agreement("report", *brought_back(workspace, tmp_path), "--json").json
+    assert of_files["questions"][0]["alpha"] == pytest.approx(alpha)
 
 
 def test_a_refill_that_only_brings_in_choices_says_so(workspace, tmp_path):

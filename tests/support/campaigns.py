@@ -1,11 +1,14 @@
 """Campaigns without a crawl or a server."""
 
+import gzip
 import hashlib
 import io
 import json
 import random
 from functools import cache
 from itertools import count as counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from PIL import Image
 
@@ -80,9 +83,19 @@ def answered(data, values, **annotation):
 
 def bring_back(workspace, tasks, **options):
     """Import these exported tasks as one file."""
-    path = workspace.root.parent / f"export-{next(_ids)}.json"
-    path.write_text(json.dumps(tasks), encoding="utf-8")
-    return import_answers(workspace, path, **options)
+    with TemporaryDirectory() as folder:
+        path = Path(folder, f"export-{next(_ids)}.json")
+        path.write_text(json.dumps(tasks), encoding="utf-8")
+        return import_answers(workspace, path, **options)
+
+
+def brought_back(workspace, folder):
+    """The files that were imported, unpacked into a folder from the workspace's copies."""
+    paths = []
+    for kept in sorted((workspace.root / "imports").glob("*.gz")):
+        paths.append(folder / kept.stem)
+        paths[-1].write_bytes(gzip.decompress(kept.read_bytes()))
+    return paths
 
 
 def judge(workspace, task, annotators, answer, *, origin="simulated", **options):
