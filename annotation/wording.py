@@ -6,7 +6,19 @@ from typing import Any
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    return f"{number:,} {inflect(number, noun, plural or noun + 's')}"
+
+
+def inflect(number: int, singular: str, plural: str) -> str:
+    """The form of a verb or a pronoun that goes with a number."""
+    return singular if number == 1 else plural
+
+
+def part_of(number: int, total: int, noun: str) -> str:
+    """Such as "All 12 items" or "3 of the 12 items", to begin a sentence."""
+    if number == total:
+        return f"{inflect(total, 'The', 'All')} {count(total, noun)}"
+    return f"{number:,} of the {count(total, noun)}"
 
 
 def annotators_in_words(number: int, *, named: bool) -> str:
@@ -44,9 +56,8 @@ def origin_notice(origins: Mapping[str, int]) -> str | None:
     kinds = {"simulated": "simulated", "model": "model-labelled"}
     total = sum(origins.values())
     parts = [
-        f"{'all' if number == total else f'{number:,} of the'} {total:,} judgements are {kinds.get(origin, origin)}"
+        f"{part_of(number, total, 'judgement')} {inflect(number, 'is', 'are')} {kinds.get(origin, origin)}"
         for origin, number in origins.items()
         if origin != "human" and number
     ]
-    text = " and ".join(parts)
-    return f"{text[0].upper()}{text[1:]}, so this does not measure agreement between people." if parts else None
+    return f"{' and '.join(parts)}, so this does not measure agreement between people." if parts else None

@@ -6,7 +6,7 @@ from annotation.agreement.model import AnnotatorSummary, Excluded, NotScored, Qu
 from annotation.agreement.stats.alpha import Interval
 from annotation.agreement.stats.pairs import MAX_ANNOTATORS, MAX_PAIRS, Overlaps
 from annotation.agreement.stats.ratings import SCALES
-from annotation.wording import clip, count, origin_notice, some
+from annotation.wording import clip, count, inflect, origin_notice, some
 
 RELIABLE, TENTATIVE = 0.8, 0.667  # Krippendorff's customary thresholds
 TOO_FEW_ITEMS, FEW_ITEMS = 10, 30
@@ -171,7 +171,7 @@ def _alpha_explained(question: QuestionReport) -> str:
 
 
 def exclusion_notice(entry: QuestionReport | NotScored, excluded: Excluded) -> str:
-    verb = "was" if excluded.judgements == 1 else "were"
+    verb = inflect(excluded.judgements, "was", "were")
     whose = f"{count(excluded.judgements, 'judgement')} by {count(excluded.annotators, 'annotator')}"
     return _with_and_without(f"{whose} {verb} voided and {verb} excluded.", entry, excluded)
 
@@ -182,7 +182,7 @@ def correction_notice(entry: QuestionReport | NotScored, excluded: Excluded) -> 
 
 
 def _with_and_without(text: str, entry: QuestionReport | NotScored, excluded: Excluded) -> str:
-    them = "it" if excluded.judgements == 1 else "them"
+    them = inflect(excluded.judgements, "it", "them")
     question = entry if isinstance(entry, QuestionReport) else None
     if excluded.las_with is not None:
         score = question.trees.scores.get("las") if question and question.trees else None

@@ -9,6 +9,7 @@ from annotation.kinds.base import Declaring, Entry, Kind, LabelType, Mistake, Qu
 from annotation.kinds.settling import ConsensusRule
 from annotation.kinds.showing import Control, Place, Values, View
 from annotation.pages import markup
+from annotation.wording import count
 
 MAX_CHOICES = 500
 ChoiceLevel = Literal["nominal", "ordinal", "interval", "ratio"]
@@ -85,7 +86,7 @@ def declared_keys(entry: Entry, choices: Mapping[Any, str], task: Declaring) -> 
     keys: str = entry.get("keys", "")
     free = _FREE_KEYS - {key for question in task.earlier for key in question.keys}
     if keys and (len(keys) != len(choices) or len(set(keys)) < len(keys) or not free.issuperset(keys)):
-        fix = f"Give {len(choices)} different keys out of {''.join(sorted(free))}, or none."
+        fix = f"Give {count(len(choices), 'different key')} out of {''.join(sorted(free))}, or none."
         raise Mistake("keys", f"{keys!r} is not one free key for each choice", fix)
     for key, value in zip(keys, choices, strict=False):
         if key.isdigit() and markup.is_number(value) and key != str(value):

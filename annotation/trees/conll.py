@@ -13,6 +13,7 @@ from annotation.files.atomic import atomic_file
 from annotation.files.paths import expand_home
 from annotation.files.text import read_lines
 from annotation.trees.tree import EMPTY, MAX_WORDS, Multiword, Tree, Word, tree_fault
+from annotation.wording import count
 
 Format = Literal["conllu", "conllx"]
 
@@ -24,13 +25,13 @@ _SUFFIXES = {".conll", ".conllu", ".conllx", ".conll09"}
 
 def read_trees(path: str | Path, *, validate: bool = True, several_roots: bool = False) -> Iterator[Tree]:
     """Stream a file's sentences. Without `validate`, words may lack heads, as in a tagger's output."""
-    path, count = expand_home(path), 0
+    path, found = expand_home(path), 0
     for tree in _sentences(read_lines(path), path):
         if validate and (fault := tree_fault(tree, several_roots=several_roots)):
             raise InputError(fault, file=path, place=f"sentence at line {tree.line}", fix="Mend its HEAD column.")
-        count += 1
+        found += 1
         yield tree
-    if not count:
+    if not found:
         raise InputError("there is no sentence in this file", file=path, fix="Check that it was saved.")
 
 
@@ -75,14 +76,14 @@ def format_tree(tree: Tree, format: Format = "conllu") -> str:
 
 def write_trees(path: str | Path, trees: Iterable[Tree], format: Format = "conllu") -> int:
     """Write a file, whole or not at all, and return the number of sentences."""
-    path, count = expand_home(path), 0
+    path, found = expand_home(path), 0
     if path.is_dir():
         raise InputError("this is a folder", file=path, fix="Name the file to write.")
     with atomic_file(path) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
         for tree in trees:
             file.write(format_tree(tree, format))
-            count += 1
-    return count
+            found += 1
+    return found
 
 
 @dataclass
@@ -100,7 +101,7 @@ class _Sentence:
         if not match:
             raise ValueError(f"a line of CoNLL starts with the word's number, and this starts with {cells[0][:30]!r}")
         if len(cells) < 2 or (not match[2] and len(cells) < _TAGGER_COLUMNS):
-            raise ValueError(f"the line has {len(cells)} columns, and CoNLL has {_COLUMNS}")
+            raise ValueError(f"the line has {count(len(cells), 'column')}, and CoNLL has {_COLUMNS}")
         number, expected = int(match[1]), len(self.words) + 1
         cells = cells + [EMPTY] * (_COLUMNS - len(cells))
         if match[2] == ".":

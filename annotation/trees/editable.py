@@ -9,6 +9,7 @@ import unicodedata
 from annotation.errors import InputError
 from annotation.trees.conll import parse_tree
 from annotation.trees.tree import EMPTY, MAX_WORDS, Multiword, Tree, Word
+from annotation.wording import count
 
 _HEADER = ("#", "word", "head", "relation", "lemma", "POS", "tag", "features")
 _SPACE = "␣"
@@ -42,7 +43,7 @@ def from_editable(text: str) -> Tree:
     numbers = {"0": 0}
     for label, *cells in lines:
         if len(cells) + 1 != len(_HEADER):
-            raise InputError(f"the line of word {label[:20]} has {len(cells) + 1} columns, not {len(_HEADER)}")
+            raise InputError(f"the line of word {label[:20]} has {count(len(cells) + 1, 'column')}, not {len(_HEADER)}")
         if label in numbers:
             raise InputError(f"the id {label[:20]} is already taken")
         numbers[label] = len(numbers)

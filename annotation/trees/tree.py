@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
+from annotation.wording import count, inflect
+
 EMPTY = "_"
 MAX_WORDS = 2000
 NO_SPACE = "SpaceAfter=No"
@@ -123,7 +125,8 @@ def tree_fault(tree: Tree, text: str | None = None, *, several_roots: bool = Fal
         if word.head is None:
             return f"{_name(tree, number)} has no head"
         if not 0 <= word.head <= len(tree.words):
-            return f"{_name(tree, number)} has the head {word.head}, but there are only {len(tree.words)} words"
+            there_are = f"there {inflect(len(tree.words), 'is', 'are')} only {count(len(tree.words), 'word')}"
+            return f"{_name(tree, number)} has the head {word.head}, but {there_are}"
         if word.head == 0:
             roots.append(_name(tree, number))
     if not roots or (len(roots) > 1 and not several_roots):

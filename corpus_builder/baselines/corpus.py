@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from annotation.errors import InputError
+from annotation.wording import count, inflect
 from corpus_builder.progress import Progress
 from corpus_builder.release.reading.loading import Split, load
 
@@ -64,7 +65,8 @@ def read_split(corpus: Path, split: str, *, images: bool = False) -> list[Sample
         raise InputError(f"the {split} split is empty", file=corpus, fix="Release with --dev N and --test N.")
     if images and (lacking := [sample.id for sample in samples if not sample.image_sha256]):
         raise InputError(
-            f"{len(lacking):,} of {len(samples):,} {split} samples have no image, the first being {lacking[0]}",
+            f"{len(lacking):,} of {count(len(samples), f'{split} sample')} "
+            f"{inflect(len(lacking), 'has', 'have')} no image, the first being {lacking[0]}",
             file=corpus,
             fix="Add the images, or train with --text-only.",
         )
@@ -78,8 +80,9 @@ def read_headed_split(corpus: Path, split: str, progress: Progress, *, images: b
     headed = [sample for sample in samples if sample.headline.strip()]
     if not headed:
         raise InputError(f"no {split} sample has a headline", file=corpus, fix="Build the corpus with --headlines.")
-    if len(headed) < len(samples):
-        progress.note(f"{len(samples) - len(headed):,} {split} samples have no headline and are left out.")
+    if lacking := len(samples) - len(headed):
+        have = count(lacking, f"{split} sample has", f"{split} samples have")
+        progress.note(f"{have} no headline and {inflect(lacking, 'is', 'are')} left out.")
     return headed
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from annotation.files.options import AS_FOUND, ReadOptions, TableSource
+from annotation.wording import count
 from corpus_builder.baselines.corpus import PredictedHeadline, Sample, language_of
 from corpus_builder.baselines.rouge import Interval, Scores, has_stemmer, intervals, resampled_means, rouge
 from corpus_builder.baselines.text_files import References, TextFile
@@ -76,7 +77,7 @@ def evaluate(
     headlines = [tokenize(sample.headline) for sample in samples]
     sentences = [tokenize(sample.sentence) for sample in samples]
     if empty := sum(not tokens for tokens in written):
-        expected.notes.append(f"{empty:,} predictions are empty and score 0.")
+        expected.notes.append(count(empty, "prediction is empty and scores 0.", "predictions are empty and score 0."))
     return Evaluation(
         items=len(samples),
         language=language,

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from annotation.errors import InputError
 from annotation.files.atomic import write_text
 from annotation.files.json_records import read_json
+from annotation.wording import count, inflect
 from corpus_builder.baselines.locks import exclusive
 
 FEATURES_FOLDER = "features"
@@ -89,9 +90,8 @@ class FeatureCache:
     def require(self, keys: Sequence[str]) -> None:
         """Refuse to go on unless all these images have features."""
         if missing := sum(key not in self for key in keys):
-            raise InputError(
-                f"{missing:,} of {len(keys):,} images have no features here", file=self.folder, fix=COMPUTE
-            )
+            cause = f"{missing:,} of {count(len(keys), 'image')} {inflect(missing, 'has', 'have')} no features here"
+            raise InputError(cause, file=self.folder, fix=COMPUTE)
 
     def read(self, keys: Sequence[str]) -> tuple[Features, Features]:
         """The patch features and the global feature of each image, in half precision."""

@@ -14,6 +14,7 @@ from annotation.agreement.render.paper import LATEX_NEEDS, as_latex, latex_table
 from annotation.errors import InputError, suggest
 from annotation.files.atomic import write_text
 from annotation.files.paths import expand_home
+from annotation.wording import count
 from corpus_builder.baselines.comparison import FEW_ITEMS, MeanScore, estimates
 from corpus_builder.baselines.compress import GIVE_PARSER, Compressor, parse_samples
 from corpus_builder.baselines.corpus import (
@@ -235,7 +236,7 @@ class _Runner:
         stemmed = "stemmed" if has_stemmer(settings.language or "en") else "not stemmed"
         drawn = "the samples and the seeds" if neural and self._seeds > 1 else "the samples"
         sentences = [
-            f"ROUGE F1 ({stemmed}) on {len(self.test):,} test samples, "
+            f"ROUGE F1 ({stemmed}) on {count(len(self.test), 'test sample')}, "
             f"with 95% intervals from {RESAMPLES:,} resamples of {drawn}."
         ]
         if neural:
@@ -245,10 +246,11 @@ class _Runner:
             )
             sentences.append(
                 f"The networks have embeddings of {settings.embedding_size} and states of {settings.hidden_size}, "
-                f"and were trained on {len(train):,} samples. Each of their rows is {runs}."
+                f"and were trained on {count(len(train), 'sample')}. Each of their rows is {runs}."
             )
             if not self._has_dev:
-                sentences.append(f"There is no dev split, so {len(dev):,} more were held out of training as one.")
+                more = count(len(dev), "more was", "more were")
+                sentences.append(f"There is no dev split, so {more} held out of training as one.")
         if len(self.test) < FEW_ITEMS:
             sentences.append(f"With fewer than {FEW_ITEMS} test samples, the figures and intervals mean little.")
         return " ".join(sentences)

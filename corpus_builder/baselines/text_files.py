@@ -13,6 +13,7 @@ from annotation.files.options import AS_FOUND, ReadOptions, TableSource
 from annotation.files.tables import Table, cell_text, encoding_of, open_table, path_of, table_format
 from annotation.files.text import read_lines
 from annotation.files.writers import write_table
+from annotation.wording import count, inflect
 from corpus_builder.baselines.corpus import PredictedHeadline, Sample, read_split
 
 MAX_TEXT_CHARACTERS = 10_000  # ROUGE-L takes time in proportion to the product of two lengths
@@ -155,7 +156,8 @@ class References:
         self.samples = [self._rows[index] for index in self._scored]
         self.notes: list[str] = []
         if blank := (len(self._rows) if file.is_corpus else self._scored[-1] + 1) - len(self._scored):
-            self.notes.append(f"{source.name}: {blank:,} items have no reference and are left out.")
+            lacking = count(blank, "item has no reference and is", "items have no reference and are")
+            self.notes.append(f"{source.name}: {lacking} left out.")
 
     def predictions(self, file: TextFile) -> list[PredictedHeadline]:
         """A file's prediction for each sample."""
@@ -182,7 +184,8 @@ class References:
                 self.notes.append(f"{path.name}: blank lines were taken for spacing, since the others match in number.")
             return filled
         raise InputError(
-            f"there are {len(rows):,} items here, but {len(self._rows):,} in {self._source}",
+            f"there {inflect(len(rows), 'is', 'are')} {count(len(rows), 'item')} here, "
+            f"but {len(self._rows):,} in {self._source}",
             file=path,
             fix="Give a line for each reference, in the same order, or use tables with an `id` column.",
         )
@@ -193,16 +196,18 @@ class References:
         by_id = {row.id: row for row in rows}
         if missing := [sample.id for sample in self.samples if sample.id not in by_id]:
             raise InputError(
-                f"{len(missing):,} ids of {self._source} are missing, the first being {missing[0]!r}",
+                f"{count(len(missing), 'id')} of {self._source} {inflect(len(missing), 'is', 'are')} missing, "
+                f"the first being {missing[0]!r}",
                 file=path,
                 fix="Check that both are of one split. Without an `id` column, rows are matched in order.",
             )
         if extra := len(by_id.keys() - {row.id for row in self._rows}):
-            self.notes.append(f"{path.name}: {extra:,} ids are not among the references and are left out.")
+            are = inflect(extra, "is", "are")
+            self.notes.append(f"{path.name}: {count(extra, 'id')} {are} not among the references and {are} left out.")
         return [by_id[sample.id] for sample in self.samples]
 
 
 def _refuse_repeats(ids: Sequence[str], path: Path) -> None:
-    key, count = Counter(ids).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"the id {key!r} occurs {count} times", file=path, fix="Keep one row for each id.")
+    key, times = Counter(ids).most_common(1)[0]
+    if times > 1:
+        raise InputError(f"the id {key!r} occurs {times} times", file=path, fix="Keep one row for each id.")

@@ -24,7 +24,7 @@ from annotation.errors import ToolkitError
 from annotation.protocols import Protocol
 from annotation.protocols.deciding import VotePage
 from annotation.protocols.roles import Role
-from annotation.wording import count
+from annotation.wording import count, inflect
 from corpus_builder.campaign.best_first import selection_notices
 from corpus_builder.campaign.decisions import decisions
 from corpus_builder.campaign.disclosures import disclosed_changes
@@ -226,7 +226,7 @@ class _TaskReport:
             for role in (Role.ADJUDICATION, Role.AUDIT):
                 if other := voided.get((name, role)):
                     answers, people = count(other.judgements, f"voided {role} answer"), other.annotators
-                    verb = "was" if other.judgements == 1 else "were"
+                    verb = inflect(other.judgements, "was", "were")
                     entry.disclosures.append(f"{answers} by {count(people, 'annotator')} {verb} excluded.")
                 if other := corrected.get((name, role)):
                     answers = f"{role.capitalize()} answers that were set aside, since their items were corrected"

@@ -12,7 +12,7 @@ from annotation.protocols.declaring import choice_changes
 from annotation.protocols.registry import installed_tasks
 from annotation.protocols.roles import Role
 from annotation.protocols.voting import VoteRule
-from annotation.wording import count
+from annotation.wording import count, inflect
 from corpus_builder.campaign.best_first import check_best_first
 from corpus_builder.campaign.items import new_items, source_of
 from corpus_builder.campaign.packets import whole_batches
@@ -222,7 +222,7 @@ def _hand_out(
 
 
 def unstaffed_note(unstaffed: int) -> str:
-    need, them = count(unstaffed, "item still needs", "items still need"), "it" if unstaffed == 1 else "them"
+    need, them = count(unstaffed, "item still needs", "items still need"), inflect(unstaffed, "it", "them")
     return f"{need} somebody who has not seen or written {them}. Add a person with --annotators."
 
 

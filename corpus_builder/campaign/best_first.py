@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from annotation.errors import InputError
 from annotation.protocols import Protocol
 from annotation.protocols.roles import Role
+from annotation.wording import count, inflect, part_of
 from corpus_builder.language import text_id
 from corpus_builder.workspace import Workspace, items, scores
 from corpus_builder.workspace.scores import BestFirstBatch
@@ -70,12 +71,13 @@ def selection_notices(workspace: Workspace, protocol: Protocol) -> list[str]:
     if not (made := scores.selections(workspace, task)):
         return notices
     chosen, total = sum(each.taken for each in made), items.count_items(workspace, task, Role.VOTE)
-    which = "All" if chosen == total else f"{chosen:,} of the"
-    order = f"{which} {total:,} sentences were handed out by search score, best first, and not at random"
+    which = f"{part_of(chosen, total, 'sentence')} {inflect(chosen, 'was', 'were')}"
+    order = f"{which} handed out by search score, best first, and not at random"
     if left := scores.count_waiting(workspace, task):
         return [
             *notices,
-            f"{order}, down to a score of {min(each.lowest for each in made):g}; {left:,} more were never handed out. "
+            f"{order}, down to a score of {min(each.lowest for each in made):g}; "
+            f"{count(left, 'more was', 'more were')} never handed out. "
             "This selected the corpus: it favours sentences that the search could match, and its yield and agreement "
             "may not hold for others.",
         ]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from annotation.protocols import Protocol
 from annotation.protocols.roles import Role
-from annotation.wording import count
+from annotation.wording import count, inflect
 from corpus_builder.campaign.decisions import DecidedItem, Decider, decisions
 from corpus_builder.campaign.reconciling import is_reconciled
 from corpus_builder.campaign.tasks import task_settings
@@ -105,7 +105,7 @@ def verification_notices(workspace: Workspace, task: str, found: Sequence[Verifi
     counts, captions = count_outcomes(found), CAPTIONS | {WorkOutcome.REJECTED: "rejected for good"}
     parts = [f"{counts[outcome]:,} {caption}" for outcome, caption in captions.items() if counts[outcome]]
     if away := returned.count_with_authors(workspace, task):
-        parts.append(f"{away:,} back with {'its author' if away == 1 else 'their authors'}")
+        parts.append(f"{away:,} back with {inflect(away, 'its author', 'their authors')}")
     if parts:
         sentences.append(f"Items: {', '.join(parts)}.")
     sentences.append("A release withholds what is rejected or awaits a verdict.")

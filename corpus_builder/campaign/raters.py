@@ -10,6 +10,7 @@ from annotation.errors import InputError, suggest
 from annotation.labelstudio.screening import Fault
 from annotation.protocols import Protocol
 from annotation.protocols.roles import Role
+from annotation.wording import count
 from corpus_builder.campaign.design import Design
 from corpus_builder.campaign.tasks import raters_of, task_settings
 from corpus_builder.language import nfc
@@ -94,7 +95,9 @@ def check_staffing(workspace: Workspace, protocol: Protocol, pool: Sequence[str]
         judges = choose_pool(workspace, later, None)[0] or pool
         free = len(judges) - min(raters, len(set(judges) & set(pool)))
         if free < (needed := raters_of(workspace, later)):
-            faults.append(f"{later} needs {needed} raters who wrote neither sentence, and could be left with {free}")
+            faults.append(
+                f"{later} needs {count(needed, 'rater')} who wrote neither sentence, and could be left with {free}"
+            )
             fitting.append(
                 f"\n  [tasks.{later}]\n  raters = {free}  # or list {len(judges) + needed - free} people in annotators"
             )

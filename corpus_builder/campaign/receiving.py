@@ -24,6 +24,7 @@ from annotation.labelstudio.exports import (
     read_full_export,
 )
 from annotation.protocols.roles import ORIGINS, Origin
+from annotation.wording import inflect
 from corpus_builder.campaign.arrivals import Arrival, Arrivals
 from corpus_builder.campaign.merging import Import, ImportResult, Trust
 from corpus_builder.campaign.raters import spell_names
@@ -100,7 +101,8 @@ def import_answers(
                 fix = "Check -w. To score any Label Studio export, use `agreement report FILE`."
                 if count_erased(workspace):
                     fix = f"If this is the work of somebody whom you erased, delete the file. {fix}"
-                cause = f"none of its {file.tasks:,} tasks has an assignment_id of this workspace"
+                none_has = inflect(file.tasks, "its one task has no", f"none of its {file.tasks:,} tasks has an")
+                cause = f"{none_has} assignment_id of this workspace"
                 raise InputError(cause, file=file.path, fix=fix)
         evidence = [file.evidence for file in staged]
         owners = owners_by_file(evidence, stated, usual_accounts(workspace), list(people.annotators(workspace)))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from annotation.errors import InputError
 from annotation.files.text import read_text
 from annotation.protocols import Protocol
+from annotation.wording import count, inflect
 from corpus_builder.campaign.guidelines import with_pictures
 from corpus_builder.campaign.tasks import load_protocol, task_settings
 from corpus_builder.records import Item
@@ -58,7 +59,7 @@ def check_study(workspace: Workspace, protocol: Protocol, crowd: CrowdSettings) 
     task, usable = protocol.name, len(training_items(workspace, protocol))
     if usable < (needed := crowd.training * crowd.attempts) and not (usable and task in studies(workspace)):
         raise InputError(
-            f"training takes {needed} items with known answers, and {task} has {usable} that can serve",
+            f"training takes {count(needed, 'item')} with known answers, and {task} has {usable} that can serve",
             file=workspace.root / SETTINGS_FILE,
             place=f"tasks.{task}.crowd.training",
             fix=f"Lower it, or add items that are not out for votes: `corpus-builder add-checks TABLE --task {task}`.",
@@ -89,7 +90,7 @@ def _waiting_notice(workspace: Workspace) -> str | None:
     if not (waiting := waiting_flags(workspace)):
         return None
     by_person = Counter(flag.annotator for flag in waiting).most_common()
-    named = ", ".join(f"{count:,} by {name}" for name, count in by_person[:5])
+    named = ", ".join(f"{number:,} by {name}" for name, number in by_person[:5])
     others = " and more" if by_person[5:] else ""
     return f"Flags wait for your decision, and their pictures are still in use: {named}{others}"
 
@@ -99,8 +100,8 @@ def _warnings(workspace: Workspace, task: str, crowd: CrowdSettings) -> Iterator
     if usable < needed:
         effect = "so it is shorter" if usable else "so nobody can join"
         yield (
-            f"the training takes {needed} items and has {usable} that can serve, {effect}. Restore a withdrawn "
-            f"picture, or add items with `corpus-builder add-checks TABLE --task {task}`."
+            f"the training takes {count(needed, 'item')} and has {usable} that can serve, {effect}. "
+            f"Restore a withdrawn picture, or add items with `corpus-builder add-checks TABLE --task {task}`."
         )
     for trouble in troubles(workspace, task):
         effect = "Newcomers were turned away" if trouble.step == "joining" else "Statuses could not be read"
@@ -122,7 +123,8 @@ def recruitment_notices(workspace: Workspace, task: str) -> list[str]:
         notices.append(f"{stopped:,} of them flagged more items than they answered, and got no more.")
     if unchecked := sum(each.status is None for each in joined):
         notices.append(
-            f"The ids of {unchecked:,} of them were taken on trust, with no record of a check with Prolific, "
+            f"The {inflect(unchecked, 'id', 'ids')} of {unchecked:,} of them {inflect(unchecked, 'was', 'were')} "
+            "taken on trust, with no record of a check with Prolific, "
             "so one person may have taken part more than once."
         )
     return notices

@@ -8,7 +8,7 @@ from annotation.errors import InputError, suggest
 from annotation.protocols import Protocol
 from annotation.protocols.roles import Role
 from annotation.protocols.voting import ROUNDS, VoteRule, Voting
-from annotation.wording import count
+from annotation.wording import count, inflect
 from corpus_builder.campaign.tasks import raters_of, task_settings
 from corpus_builder.workspace import Workspace, items
 from corpus_builder.workspace import voting as stored
@@ -75,6 +75,7 @@ def describe(workspace: Workspace, task: str) -> str | None:
     voting, counts = voting_of(workspace, task), stored.rule_counts(workspace, task)
     ruled = sum(row.items for row in counts)
     helped = f" and the predictions of the model {voting.model}" if voting.model else ""
+    are = inflect(saved.by_model, "is", "are")
     sentences = [
         {
             VoteRule.ALL: f"Every item is to get {count(voting.raters, 'vote')}.",
@@ -83,14 +84,15 @@ def describe(workspace: Workspace, task: str) -> str | None:
             VoteRule.BUDGET: f"A budget of {voting.budget:.0%} of {voting.raters} votes an item was spent in up to "
             f"{ROUNDS} rounds on the least certain items, and each label is the likeliest given the votes{helped}.",
             VoteRule.MODEL_CONFIRMS: f"A first vote that agreed with the model {voting.model} stood alone, and "
-            f"otherwise more people were asked. The {saved.by_model:,} items that rest on the model are marked, and "
-            "are not put in dev or test.",
+            f"otherwise more people were asked. The {count(saved.by_model, 'item that rests', 'items that rest')} "
+            f"on the model {are} marked, and {are} not put in dev or test.",
         }[voting.rule],
-        f'The rule is votes = "{voting.rule}". A random overlap of {saved.overlap:,} of {ruled:,} items, drawn before '
-        f"any vote was seen, got {saved.overlap_votes} votes each whatever they said.",
+        f'The rule is votes = "{voting.rule}". A random overlap of {saved.overlap:,} of {count(ruled, "item")}, '
+        f"drawn before any vote was seen, got {count(saved.overlap_votes, 'vote')} each whatever they said.",
     ]
     if full := items.count_items(workspace, task, Role.VOTE) - ruled:
-        sentences.append(f'{full:,} items that were handed out under votes = "all" are added to the overlap.')
+        earlier = f'{count(full, "item that was", "items that were")} handed out under votes = "all"'
+        sentences.append(f"{earlier} {inflect(full, 'is', 'are')} added to the overlap.")
     sentences += [
         f'{count(row.items, "item was", "items were")} first handed out under votes = "{row.rule}".'
         for row in counts
@@ -98,5 +100,6 @@ def describe(workspace: Workspace, task: str) -> str | None:
     ]
     if saved.finished:
         total = saved.finished * voting.raters
-        sentences.append(f"The {saved.finished:,} finished items took {saved.votes:,} votes in place of {total:,}.")
+        finished = count(saved.finished, "finished item")
+        sentences.append(f"The {finished} took {count(saved.votes, 'vote')} in place of {total:,}.")
     return " ".join(sentences)

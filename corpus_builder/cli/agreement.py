@@ -332,7 +332,8 @@ def replay(
         say_json({"questions": [asdict(result) for result in results]})
     else:
         for result in results:
-            say(f"{result.question}: {result.items:,} items, {result.raters} raters, means of {result.draws} draws")
+            size = f"{count(result.items, 'item')}, {result.raters} raters"
+            say(f"{result.question}: {size}, means of {count(result.draws, 'draw')}")
             say_table(HEADER, table_rows(result))
             say("Changed is against all. Alpha comes from the overlap alone, as it would in a campaign.")
             for note in result.notes:

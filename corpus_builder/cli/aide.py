@@ -8,6 +8,7 @@ import typer
 
 from annotation.errors import InputError
 from annotation.files.options import AS_FOUND, ReadOptions
+from annotation.wording import inflect
 from corpus_builder.cli.common import (
     HERE,
     CaptionColumn,
@@ -58,10 +59,10 @@ def add_images(
             progress=progress,
         )
         step = new_items_step(opened, "classify", f"-w {quoted(workspace)}")
-    say("Pictures: " + ", ".join(f"{count:,} {status}" for status, count in sorted(added.statuses.items())))
+    say("Pictures: " + ", ".join(f"{number:,} {status}" for status, number in sorted(added.statuses.items())))
     say_table(None, added.groups.items())
     if added.captioned:
-        say(f"{added.captioned:,} of them have captions.")
+        say(f"{added.captioned:,} of them {inflect(added.captioned, 'has', 'have')} captions.")
     for name, reason in islice(added.failures.items(), 10):
         warn(f"Warning: {name}: {reason}")
     if len(added.failures) > 10:

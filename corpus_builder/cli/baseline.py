@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from annotation.errors import InputError
 from annotation.files.options import AS_FOUND, ReadOptions
+from annotation.wording import count
 from corpus_builder.cli.baseline_reports import say_comparison, say_evaluation, say_results
 from corpus_builder.cli.common import (
     JsonOption,
@@ -88,7 +89,8 @@ def features(
     if as_json:
         say_json(asdict(result))
     else:
-        say(f"{output} has {network} features of the corpus's {result.images:,} images ({result.computed:,} new).")
+        images = count(result.images, "image")
+        say(f"{output} has {network} features of the corpus's {images} ({result.computed:,} new).")
     next_step(f"{_COMMAND} compare {quoted(corpus)}{_features_flag(output)} --output comparison", as_json=as_json)
 
 
@@ -125,7 +127,7 @@ def train(
     else:
         best = run.best
         say(f"Trained for {run.seconds / 60:.1f} minutes on {run.device}.")
-        say(f"Kept the model after {best.batches:,} batches of the {best.phase} phase, in {output}.")
+        say(f"Kept the model after {count(best.batches, 'batch', 'batches')} of the {best.phase} phase, in {output}.")
         say(f"Its dev ROUGE-1 / -2 / -L: {best.rouge1:.2f} / {best.rouge2:.2f} / {best.rougeL:.2f}")
     options = f"--model {quoted(output)}{_features_flag(features)} --output {quoted(output / 'test.jsonl')}"
     next_step(f"{_COMMAND} predict {quoted(corpus)} {options}", as_json=as_json)
@@ -160,7 +162,7 @@ def predict(
             parser=parser,
             reading=reading,
         )
-    say(f"Wrote {len(result.headlines):,} headlines to {output}.")
+    say(f"Wrote {count(len(result.headlines), 'headline')} to {output}.")
     if source.is_dir():
         references = _scored_alike(source, split, None, AS_FOUND)
     else:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from annotation.wording import count
 from corpus_builder.cli.common import say, say_table, warn
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ def _with_interval(mean: float, interval: tuple[float, float], sign: str = "") -
 
 
 def say_evaluation(result: "Evaluation") -> None:
-    say(f"{result.items:,} items, {f'stemmed as {result.language}' if result.stemmed else 'not stemmed'}.\n")
+    say(f"{count(result.items, 'item')}, {f'stemmed as {result.language}' if result.stemmed else 'not stemmed'}.\n")
     scores = [
         (name, _with_interval(getattr(result, key), getattr(result, f"{key}_ci"))) for key, name in _NAMES.items()
     ]
@@ -52,7 +53,7 @@ def say_evaluation(result: "Evaluation") -> None:
 
 
 def say_comparison(result: "Comparison") -> None:
-    say(f"{result.items:,} items. Mean F1, with 95% intervals over seeds and items.\n")
+    say(f"{count(result.items, 'item')}. Mean F1, with 95% intervals over seeds and items.\n")
     systems = [
         [system, len(result.seed_scores[system]), *(_with_interval(each.mean, each.ci) for each in scores.values())]
         for system, scores in result.scores.items()

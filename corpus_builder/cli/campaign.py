@@ -151,7 +151,7 @@ def _show_handout(handout: "Handout") -> None:
     elif handout.batch is None and not handout.new_choices:
         say(f"{handout.task}: nothing new to hand out.")
     if handout.batch is not None:
-        checks = f", with {handout.checks:,} check tasks mixed in" if handout.checks else ""
+        checks = f", with {count(handout.checks, 'check task')} mixed in" if handout.checks else ""
         items = count(handout.items, "item")
         say(f"{handout.task}, batch {handout.batch}: {items}{checks}.")
         say_table(["annotator", "tasks"], handout.loads.items())

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from annotation.errors import InputError
+from annotation.wording import count
 from corpus_builder.cli.common import (
     HERE,
     JsonOption,
@@ -181,7 +182,7 @@ def review(
     if as_json:
         say_json(asdict(written))
     else:
-        say(f"Wrote {written.index}, with {written.sentences:,} of {written.total:,} sentences.")
+        say(f"Wrote {written.index}, with {written.sentences:,} of {count(written.total, 'sentence')}.")
     where = f"-w {quoted(workspace)}"
     advice = (
         f"open it in a browser. To change a threshold, set it under a heading [filters] in corpus.toml, and run "

@@ -9,6 +9,7 @@ import typer
 
 from annotation.errors import InputError, UnfinishedError
 from annotation.files.options import AS_FOUND, ReadOptions
+from annotation.wording import count, inflect
 from corpus_builder.cli.common import (
     HERE,
     JsonOption,
@@ -58,12 +59,12 @@ def parse(
         if not output or not parsers or len(parsers) > 1:
             raise InputError("a text file needs one --parser and an --output", fix="Run it once for each parser.")
         with progress_bars() as progress:
-            count = parse_file(source, output, parsers[0], morfeusz=morfeusz, progress=progress)
-        say(f"Parsed {count:,} sentences into {output}.")
+            parsed = parse_file(source, output, parsers[0], morfeusz=morfeusz, progress=progress)
+        say(f"Parsed {count(parsed, 'sentence')} into {output}.")
         next_step(f"compare it with another analysis: agreement report {quoted(output)} OTHER.conllu")
     elif output and not parsers:
         with Workspace(workspace) as opened:
-            say(f"Wrote {write_descriptions(opened, output):,} descriptions to {output}.")
+            say(f"Wrote {count(write_descriptions(opened, output), 'description')} to {output}.")
         next_step(f"parse them with your tools, then: corpus-builder parse {here} --parser A.conll --parser B.conll")
     elif output or not parsers:
         fix = "Give --parser twice to store trees, or --output alone to write the descriptions for another tool."
@@ -77,19 +78,23 @@ def parse(
 
 
 def _show_parsing(result: "ParseResult", parsers: int) -> None:
-    say(f"Parsed {result.parsed:,} descriptions.")
+    say(f"Parsed {count(result.parsed, 'description')}.")
     if result.already_parsed:
-        say(f"{result.already_parsed:,} had their trees already; --again replaces those.")
+        had = count(result.already_parsed, "had its tree", "had their trees")
+        say(f"{had} already; --again replaces {inflect(result.already_parsed, 'it', 'those')}.")
     if result.parsed:
         alone = "With one parser, both linguists will verify the same tree."
         say(f"The parsers agree throughout on {result.alike:,}." if parsers > 1 else alone)
     if result.converted:
-        say(f"{result.converted:,} PDB trees were converted to UD, to match the other parser's.")
+        say(
+            f"{count(result.converted, 'PDB tree was', 'PDB trees were')} converted to UD, to match the other parser's."
+        )
     for parser, sentence in result.missing[:10]:
         warn(f"{parser} has no valid tree for: {sentence}")
     if missing := len({sentence for _, sentence in result.missing}):
         raise UnfinishedError(
-            f"{missing:,} descriptions are left unparsed. A file's tokens must spell the description exactly. "
+            f"{count(missing, 'description is', 'descriptions are')} left unparsed. "
+            "A file's tokens must spell the description exactly. "
             "Supply the missing trees, or name another parser, and run the command again."
         )
 
@@ -108,11 +113,15 @@ def convert_trees(
     if as_json:
         say_json(vars(result))
     else:
-        say(f"Converted {result.sentences:,} sentences ({result.words:,} words) into {output}.")
+        say(f"Converted {count(result.sentences, 'sentence')} ({count(result.words, 'word')}) into {output}.")
     if result.tags_only:
-        warn(f"{result.tags_only:,} sentences have no PDB relations, so only their tags and features were converted.")
+        have, their = (
+            count(result.tags_only, "sentence has", "sentences have"),
+            inflect(result.tags_only, "its", "their"),
+        )
+        warn(f"{have} no PDB relations, so only {their} tags and features were converted.")
     if result.roots_joined:
-        warn(f"{result.roots_joined:,} sentences had several roots, which were attached to the main one.")
+        warn(f"{count(result.roots_joined, 'sentence')} had several roots, which were attached to the main one.")
     if result.unknown_tags:
         warn(f"These tags are not NKJP's and became X: {_listed(result.unknown_tags)}.")
     if result.unknown_relations:
@@ -121,7 +130,7 @@ def convert_trees(
 
 
 def _listed(counts: Counter[str]) -> str:
-    return ", ".join(f"{name[:30]} ({count:,})" for name, count in counts.most_common(10))
+    return ", ".join(f"{name[:30]} ({times:,})" for name, times in counts.most_common(10))
 
 
 @stats.callback(invoke_without_command=True)
@@ -211,7 +220,7 @@ def release_stats(
 def _show_classes(classes: "ClassStatistics") -> None:
     if not classes.images:
         return
-    say(f"{classes.images:,} classified images, by the number of their classes in each group")
+    say(f"{count(classes.images, 'classified image')}, by the number of classes in each group")
     folds = max(map(len, classes.folds.values()))
     header = ["", *(f"{fold}-fold" for fold in range(1, folds + 1))]
     say_table(header, ([group, *counts] for group, counts in classes.folds.items()))
@@ -221,7 +230,7 @@ def _show_classes(classes: "ClassStatistics") -> None:
 
 
 def _show_pairs(pairs: "PairStatistics") -> None:
-    say(f"{pairs.pairs:,} pairs")
+    say(count(pairs.pairs, "pair"))
     if not pairs.pairs:
         return
     rows = []

@@ -9,6 +9,7 @@ import typer
 
 from annotation.errors import ToolkitError, UnfinishedError
 from annotation.files.options import AS_FOUND, ReadOptions
+from annotation.wording import count
 from corpus_builder.cli.common import (
     HERE,
     JsonOption,
@@ -136,9 +137,8 @@ def verify(directory: Directory, as_json: JsonOption = False) -> None:
         leakage = {name: counts.model_dump() for name, counts in result.leakage.items()}
         say_json({"ok": result.ok, **vars(result), "leakage": leakage})
     elif result.ok:
-        say(
-            f"The release is sound: {result.files:,} files and {result.rows:,} rows match their checksums and manifest."
-        )
+        checked = f"{count(result.files, 'file')} and {count(result.rows, 'row')}"
+        say(f"The release is sound: {checked} match their checksums and manifest.")
         rows = [[name, n.groups, n.largest_group, n.leaked_samples] for name, n in result.leakage.items()]
         say_table(["config", "groups", "largest", "leaked samples"], rows)
         _say_scopes(result.leakage)
@@ -235,7 +235,7 @@ def rehydrate(
             ["changed", result.changed],
             ["missing", result.missing],
         ]
-        say_table(None, [*counts, *([f"  {reason}", count] for reason, count in result.reasons.items())])
+        say_table(None, [*counts, *([f"  {reason}", number] for reason, number in result.reasons.items())])
     if result.advice:
         raise UnfinishedError(" ".join(result.advice))
     next_step(f"corpus-builder verify {quoted(output)}", as_json=as_json)

@@ -253,6 +253,7 @@ def restore(
 
 
 def _show_copy(verb: str, copy: "Copy") -> None:
-    say(f"{verb} the state of {copy.made} to {copy.path}: {copy.files:,} files copied, {copy.bytes / 1e6:,.1f} MB.")
+    files = count(copy.files, "file")
+    say(f"{verb} the state of {copy.made} to {copy.path}: {files} copied, {copy.bytes / 1e6:,.1f} MB.")
     for warning in copy.warnings:
         warn(f"Warning: {warning}")

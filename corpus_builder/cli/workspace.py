@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from annotation.wording import count
+from annotation.wording import count, inflect
 from corpus_builder.cli.common import (
     HERE,
     MOST,
@@ -109,7 +109,7 @@ def show_status(state: "Status") -> None:
     if state.pairs:
         say(f"Added pairs: {state.pairs:,}")
     for name, counts in state.item_sets.items():
-        say(f"The set {name}: " + ", ".join(f"{count:,} {status}" for status, count in counts.items()))
+        say(f"The set {name}: " + ", ".join(f"{number:,} {status}" for status, number in counts.items()))
     if state.image_stages:
         say("Added images, by the last stage finished (`table images` has each one):")
         say_table(None, state.image_stages.items())
@@ -136,7 +136,8 @@ def _show_task(task: "TaskStatus") -> None:
     if (pace := task.pace) and pace.finish:
         say(f"  Answers left: {pace.answers_left:,}. At {pace.answers_per_day:,.1f} a day, they end on {pace.finish}.")
     if task.retired:
-        say(f"  {task.retired:,} more are retired: the answers that they were built on no longer count.")
+        more, they_were = count(task.retired, "more is", "more are"), inflect(task.retired, "it was", "they were")
+        say(f"  {more} retired: the answers that {they_were} built on no longer count.")
     if task.rater_change:
         say(f"  {task.rater_change}")
     for change in task.changes:
@@ -149,15 +150,17 @@ def _show_task(task: "TaskStatus") -> None:
     if task.paused:
         say("  Paused: no work is handed out, and the workspace's own server takes no answers.")
     if task.crowd is not None:
-        stages = ", ".join(f"{count:,} {stage.replace('_', ' ')}" for stage, count in task.crowd.items())
+        stages = ", ".join(f"{number:,} {stage.replace('_', ' ')}" for stage, number in task.crowd.items())
         say(f"  Open to a crowd: {stages or 'nobody has joined yet'}.")
     if saved := task.votes_saved:
         share = f" ({saved.saved / total:.0%})" if (total := saved.saved + saved.votes) else ""
-        say(f'  votes = "{saved.rule}": {saved.saved:,} votes saved{share} on {saved.finished:,} finished items.')
-        say(f"  Alpha comes from a random overlap of {saved.overlap:,} items with {saved.overlap_votes} votes each.")
+        finished, overlap = count(saved.finished, "finished item"), count(saved.overlap, "item")
+        say(f'  votes = "{saved.rule}": {count(saved.saved, "vote")} saved{share} on {finished}.')
+        say(f"  Alpha comes from a random overlap of {overlap} with {count(saved.overlap_votes, 'vote')} each.")
     for origin, made in task.origins.items():
         if origin != "human":
-            say(f"  {made:,} of the answers are {origin.replace('model', 'model-made').upper()}, not people's.")
+            source = origin.replace("model", "model-made").upper()
+            say(f"  {made:,} of the answers {inflect(made, 'is', 'are')} {source}, not people's.")
     say_table(
         ["annotator", "done", "open", "skipped", "void", "median s", "checks right", "hours worked", "hours left"],
         [
@@ -192,9 +195,8 @@ def _show_scores(task: "TaskStatus") -> None:
 
 
 def _show_projection(plan: "Projection") -> None:
-    say(
-        f"\n{plan.kept_share:.0%} of {plan.based_on:,} judged items were kept, so keeping {plan.target:,} takes in all:"
-    )
+    judged = count(plan.based_on, "judged item was", "judged items were")
+    say(f"\n{plan.kept_share:.0%} of {judged} kept, so keeping {plan.target:,} takes in all:")
     hours = None if plan.hours is None else f"{plan.hours:,.1f}"
     needs = [("sentences to crawl", plan.sentences), ("items to judge", plan.items), ("annotator hours", hours)]
     needs.append(("GB of images", None if plan.disk_bytes is None else f"{plan.disk_bytes / 1e9:,.2f}"))

@@ -11,6 +11,7 @@ from annotation.errors import InputError
 from annotation.files.options import AS_FOUND, ReadOptions, TableSource
 from annotation.files.paths import expand_home
 from annotation.files.tables import path_of
+from annotation.wording import count
 from corpus_builder.crawl import earlier_runs
 from corpus_builder.crawl.coordinator import Coordinator
 from corpus_builder.crawl.finding import CandidateFinder
@@ -233,9 +234,9 @@ def _finish(finder: CandidateFinder, plan: SearchPlan, downloaded: int, progress
     if 2 * weak >= scored > 0:
         others = "" if plan.context.embedders else " --match meaning or pictures may find more."
         progress.note(
-            f"Warning: many matches are weak. For {weak:,} of {scored:,} sentences no picture scores {WEAK_SCORE}, so "
-            "the search may have found nothing that shows them. Look at `corpus-builder review` before handing them "
-            f"out. --min-score {WEAK_SCORE} leaves such pictures out.{others}"
+            f"Warning: many matches are weak. For {weak:,} of {count(scored, 'sentence')} no picture scores "
+            f"{WEAK_SCORE}, so the search may have found nothing that shows them. Look at `corpus-builder review` "
+            f"before handing them out. --min-score {WEAK_SCORE} leaves such pictures out.{others}"
         )
     if report.to_retry:
         _explain_retries(finder, progress)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from annotation.errors import InputError, suggest
 from annotation.kinds.columns import MAX_AMONG
 from annotation.tuples import TUPLE_COLUMN, TUPLE_OF, balanced_tuples, members_of, option_columns, options_in
+from annotation.wording import count
 from corpus_builder.items.tables import check_set_name
 from corpus_builder.records import AddedState
 from corpus_builder.workspace import Workspace
@@ -52,7 +53,8 @@ def add_tuples(
         rows = [row for row in rows if row.status is not AddedState.DUPLICATE]
         usable = {r.id: r for r in rows if r.status is AddedState.READY and r.content[column] and r.id not in gone}
         if len(usable) <= size:
-            cause = f"tuples of {size} need more items than that, and {len(usable):,} have something in {column!r}"
+            have = count(len(usable), "has", "have")
+            cause = f"tuples of {size} need more items than that, and {have} something in {column!r}"
             raise InputError(cause, fix="Add items, or lower --size.")
         earlier = list(store.set_rows(workspace, set))
         _check_earlier(earlier, usable, items, column, set)

@@ -9,6 +9,7 @@ from annotation.errors import InputError
 from annotation.files.options import AS_FOUND, ReadOptions
 from annotation.files.paths import expand_home
 from annotation.plugins import load_plugin
+from annotation.wording import count
 from corpus_builder.progress import SILENT, Progress
 from corpus_builder.providers.base import Context, Limits, Provider
 from corpus_builder.providers.embedder import Embedder, Spread
@@ -77,9 +78,9 @@ class SearchPlan:
             return None
         rates = [f"{rate:,g} {unit}" for rate, unit in ((per_minute, "a minute"), (per_day, "a day")) if rate]
         return (
-            f"Requests to {self.provider} are limited to {' and '.join(rates)}, so searching for {sentences:,} "
-            f"sentences takes at least {duration(seconds(sentences))}, and {duration(seconds(sentences * most))} "
-            f"if each needs all of its {most} requests. {self.advice}"
+            f"Requests to {self.provider} are limited to {' and '.join(rates)}, so searching for "
+            f"{count(sentences, 'sentence')} takes at least {duration(seconds(sentences))}, and "
+            f"{duration(seconds(sentences * most))} if each needs all of its {count(most, 'request')}. {self.advice}"
         ).strip()
 
     def embed_sentences(

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from annotation.errors import ToolkitError, UnfinishedError
 from annotation.files.atomic import atomic_file
+from annotation.wording import count
 from corpus_builder.providers.base import Limits, Outcome, Provider, Reply
 
 BACKOFF_SECONDS = 2.0  # after a failure that names no time; it doubles with each in a row
@@ -20,9 +21,9 @@ _SLOW_SECONDS = 1.0
 
 def duration(seconds: float) -> str:
     """A rough length of time, in words."""
-    units = ((DAY_SECONDS, "days"), (3600, "hours"), (60, "minutes"))
-    size, unit = next((each for each in units if seconds >= 2 * each[0]), (1, "seconds"))
-    return f"{seconds / size:,.0f} {unit}"
+    units = ((DAY_SECONDS, "day"), (3600, "hour"), (60, "minute"))
+    size, unit = next((each for each in units if seconds >= 2 * each[0]), (1, "second"))
+    return count(round(seconds / size), unit)
 
 
 class RateLimiter:
@@ -76,7 +77,7 @@ class RateLimiter:
             since, used = now, 0
         if used >= quota:
             wait = duration(since + DAY_SECONDS - now)
-            self._stop(f"has had its {quota:,} requests for the day. {self._provider.advice}", f"in {wait}")
+            self._stop(f"has had its {count(quota, 'request')} for the day. {self._provider.advice}", f"in {wait}")
         with atomic_file(file, durable=False) as partial:
             partial.write_text(json.dumps([since, used + 1]), encoding="utf-8")
 
@@ -115,7 +116,8 @@ class RateLimiter:
             pause = min(BACKOFF_SECONDS * 2 ** (self._failures - 1), LONGEST_WAIT_SECONDS)
             if self._failures >= self._provider.context.settings.max_failures:
                 last = f"The last was {reply.outcome.value}: {reply.detail}."
-                self._stop(f"gave no usable answer {self._failures} times in a row. {last}", "once that is mended")
+                often = f" {self._failures} times in a row" if self._failures > 1 else ""
+                self._stop(f"gave no usable answer{often}. {last}", "once that is mended")
         if now - began > _SLOW_SECONDS:
             pause = max(pause, self._limits.pause_after_slow)
         if pause:

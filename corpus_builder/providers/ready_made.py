@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from annotation.errors import InputError
+from annotation.wording import count
 from corpus_builder.pictures.embedding import Vectors
 from corpus_builder.progress import Progress
 from corpus_builder.providers.embedder import Embedder
@@ -119,7 +120,7 @@ def _vectors(file: Path, metadata: Path, width: int) -> Iterator[Vectors]:
     with _metadata(metadata) as table:
         rows = table.metadata.num_rows
     if stored.ndim != 2 or stored.dtype.kind != "f" or len(stored) != rows:
-        cause = f"its array is {stored.dtype} of shape {stored.shape}, and {metadata.name} has {rows:,} rows"
+        cause = f"its array is {stored.dtype} of shape {stored.shape}, and {metadata.name} has {count(rows, 'row')}"
         raise InputError(cause, file=file, fix="Each row needs one vector of floats.")
     if stored.shape[1] != width:
         cause = f"its vectors have {stored.shape[1]} numbers, and the model's have {width}"

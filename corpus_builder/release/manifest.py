@@ -15,6 +15,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from annotation.errors import InputError, suggest
 from annotation.files.json_records import read_json
+from annotation.wording import count
 from corpus_builder.release.column_types import ValueType, arrow_type, datasets_feature, json_type
 
 FORMAT = "corpus-builder-release"
@@ -362,9 +363,12 @@ class Manifest(BaseModel):
         origins = sum((Counter(task.origins) for task in self.tasks.values()), Counter[str]())
         kinds = {"model": "made by a model"}
         others = [
-            f"{count:,} are {kinds.get(name, name)}" for name, count in sorted(origins.items()) if name != "human"
+            f"{count(number, 'is', 'are')} {kinds.get(name, name)}"
+            for name, number in sorted(origins.items())
+            if name != "human"
         ]
-        return f"Of the {origins.total():,} judgements, {' and '.join(others)}: no person made those." if others else ""
+        judgements = count(origins.total(), "judgement")
+        return f"Of the {judgements}, {' and '.join(others)}: no person made those." if others else ""
 
     def config_name(self, name: str | None, directory: Path) -> str:
         """The config that a user means."""

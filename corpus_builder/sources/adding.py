@@ -14,6 +14,7 @@ from more_itertools import unique_everseen
 from annotation.errors import InputError
 from annotation.files.options import AS_FOUND, ReadOptions, TableSource
 from annotation.files.tables import path_of
+from annotation.wording import count, inflect
 from corpus_builder.language import text_id
 from corpus_builder.progress import SILENT, Progress
 from corpus_builder.records import SentenceStatus
@@ -77,7 +78,8 @@ def add_sentences(
                 wordless += sum(row.reason in ("no_words", "too_long") for row in batch)
             if wordless > _MANY * missing:
                 progress.note(
-                    f"Warning: {wordless:,} of {missing:,} sentences have no words, or are too long. See them with "
+                    f"Warning: {wordless:,} of {count(missing, 'sentence')} "
+                    f"{inflect(wordless, 'has no words, or is', 'have no words, or are')} too long. See them with "
                     "`corpus-builder table sentences`, and check the column and --language."
                 )
     return AddedSentences(
@@ -195,5 +197,6 @@ def _insert(workspace: Workspace, batch: list[NewSentence], progress: Progress) 
             if row.status is SentenceStatus.DUPLICATE and row.image_urls:
                 more[row.sentence_id] += json.loads(row.image_urls)
         if late := sum(not store.offer_more_images(workspace, *offer) for offer in more.items()):
-            progress.note(f"{late:,} sentences have more images now, but were searched before. Use `add-candidates`.")
+            have, were = count(late, "sentence has", "sentences have"), inflect(late, "was", "were")
+            progress.note(f"{have} more images now, but {were} searched before. Use `add-candidates`.")
     return [row.status for row in batch]

@@ -9,6 +9,7 @@ from annotation.errors import InputError
 from annotation.files.options import ReadOptions
 from annotation.files.tables import encoding_of
 from annotation.files.text import open_text, read_lines
+from annotation.wording import count, inflect
 from corpus_builder.sources.articles import first_sentence
 from corpus_builder.sources.records import SentenceSource, SourceRecord
 
@@ -118,6 +119,7 @@ def open_ldc(path: Path, language: str, reading: ReadOptions) -> SentenceSource:
                 else:
                     others += 1
         if others:
-            notes[:] = [f'{path.name}: {others:,} of {stories + others:,} documents are not type="story"; left out']
+            which = f"{others:,} of {count(stories + others, 'document')} {inflect(others, 'is', 'are')}"
+            notes[:] = [f'{path.name}: {which} not type="story"; left out']
 
     return SentenceSource(records, notes)

@@ -9,6 +9,7 @@ from annotation.errors import InputError
 from annotation.files.options import ReadOptions
 from annotation.files.tables import encoding_of
 from annotation.files.text import read_lines
+from annotation.wording import count
 from corpus_builder.sources.cleaning import plain_text
 from corpus_builder.sources.records import SentenceSource, SourceRecord
 
@@ -55,7 +56,8 @@ def _check_lengths(path: Path, headlines: Path, reading: ReadOptions) -> None:
     (sentences, filled_sentences), (titles, filled_titles) = _count(path, reading), _count(headlines, reading)
     if filled_sentences > titles or filled_titles > sentences:
         raise InputError(
-            f"it has {sentences:,} lines, but {headlines} has {titles:,}, so the headlines cannot be matched to it",
+            f"it has {count(sentences, 'line')}, but {headlines} has {titles:,}, "
+            "so the headlines cannot be matched to it",
             file=path,
             fix="Name the right file with --headlines, or mend the shorter one: each line needs its partner.",
         )

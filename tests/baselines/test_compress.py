@@ -158,6 +158,6 @@ def test_the_command_compresses_and_explains_what_it_lacks(tmp_path):
 
     assert "Give --parser" in refusal(tmp_path)
     assert "Name a corpus" in refusal(write_lines(tmp_path / "lines.txt", ["geese eat"]), *parser)
-    assert "no tree for 1 sentences, the first being train-1" in refusal(tmp_path, *parser, "--split", "train")
+    assert "no tree for 1 sentence, the first being train-1" in refusal(tmp_path, *parser, "--split", "train")
     write_trees(tmp_path / "trees.conllu", [Tree(tuple(word._replace(deprel="nk") for word in parsed.words))])
     assert "no relation that Compress knows" in refusal(tmp_path, *parser)

@@ -115,8 +115,8 @@ def test_an_empty_prediction_scores_zero_and_an_empty_reference_is_left_out(tmp_
     result = evaluate(write_lines(tmp_path / "predictions.txt", ["", "x", "c d", "e f"]), references)
     assert (result.items, result.rouge1) == (3, pytest.approx(200 / 3))
     assert result.notes == [
-        "references.txt: 1 items have no reference and are left out.",
-        "1 predictions are empty and score 0.",
+        "references.txt: 1 item has no reference and is left out.",
+        "1 prediction is empty and scores 0.",
     ]
 
 

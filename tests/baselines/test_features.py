@@ -50,7 +50,7 @@ def test_each_image_is_computed_once_and_a_cut_file_is_completed(tmp_path, corpu
 
     file = folder / "features.bin"
     file.write_bytes(file.read_bytes()[:-100])
-    with pytest.raises(InputError, match="1 of 4 images have no features"):
+    with pytest.raises(InputError, match="1 of 4 images has no features"):
         FeatureCache(folder).require(KEYS)
     assert extract_features(corpus, folder, network="resnet18", weights=weights.parent).computed == 1
     np.testing.assert_allclose(FeatureCache(folder).read(KEYS)[0], patches, atol=1e-3)

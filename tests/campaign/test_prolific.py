@@ -107,7 +107,7 @@ def test_an_export_confirms_ids_and_the_card_says_what_is_left_on_trust(workspac
     assert "The ids of 4 of them were taken on trust" in card(workspace, tmp_path / "first")
     follow(workspace, export(tmp_path, {0: "APPROVED", 1: "AWAITING REVIEW", 2: "RETURNED", 77: "RETURNED"}))
     said = card(workspace, tmp_path / "second")
-    assert "The ids of 1 of them were taken on trust" in said and "1 of them returned their submission" in said
+    assert "The id of 1 of them was taken on trust" in said and "1 of them returned their submission" in said
     assert "crowd-0003" not in counted(workspace)
 
     follow(workspace, export(tmp_path, {0: "RETURNED", 2: "ACTIVE", 3: "APPROVED"}))  # older news changes nothing

@@ -187,7 +187,7 @@ def test_a_taggers_output_has_its_tags_converted(tmp_path):
     result = convert(tmp_path, "1\tGęsi\tgęś\t_\tsubst:pl:nom.acc:f\t_\n2\tśpią\tspać\t_\tfin:pl:ter:imperf\t_\n")
     (tree,) = read_trees(tmp_path / "out.conllu", validate=False)
     assert tree.words[0][2:6] == ("NOUN", "subst:pl:nom.acc:f", "Case=Acc,Nom|Gender=Fem|Number=Plur", None)
-    assert "only their tags" in result.err
+    assert "only its tags" in result.err
 
 
 def test_other_schemes_are_not_taken_for_pdb():

@@ -44,7 +44,7 @@ def test_from_a_crawl_through_its_filters(tmp_path):
         assert Path("my crawl/review/index.html").is_file() and kept() == [1, 2, 3]
         for result in (reviewed, command("inspect", "0.jpg")):
             assert "Verdicts changed: 0" in follow(result).out
-        assert "with 1 of 1 sentences" in follow(command("filter")).out
+        assert "with 1 of 1 sentence" in follow(command("filter")).out
         first, *others = cb.read_table(workspace, "candidates").sha256[:3]
         follow(command("overrule", "drop", first, *others))
         assert kept() == [4, 5, 6]
@@ -80,7 +80,7 @@ def test_a_crawl_that_is_unfinished_or_finds_nothing(tmp_path, no_editor):
         assert again[1] == "crawl" and "no sentence" not in run(*again, expect=None).out
         assert cb.status(workspace).funnel.lines == 2 and sum(cb.status(workspace).tasks[0].items.values()) == 1
         source, index = write_crawl(tmp_path / "none", [good[3:]])
-        assert "1 of 1 sentences" in follow(cli("crawl", source, "--index", index, "-w", "none/w")).out
+        assert "1 of 1 sentence" in follow(cli("crawl", source, "--index", index, "-w", "none/w")).out
 
 
 @pytest.mark.full

@@ -154,7 +154,7 @@ def test_a_text_only_layout_as_people_save_it(tmp_path, save):
 def test_a_layout_of_unequal_files_is_refused(tmp_path):
     (tmp_path / "train_sent.txt").write_text("a\nb\n", encoding="utf-8")
     (tmp_path / "train_title.txt").write_text("a\n", encoding="utf-8")
-    with pytest.raises(InputError, match=r"1 lines, and train_sent\.txt has 2"):
+    with pytest.raises(InputError, match=r"1 line, and train_sent\.txt has 2"):
         load(tmp_path, "train")
 
 

@@ -70,11 +70,11 @@ def borrowing(*columns):
     ("change", "message"),
     [
         (lambda test, _: test.drop_columns("headline"), "schema differs from the manifest's in headline"),
-        (lambda test, _: test.slice(1), "1 rows, and the manifest says 2"),
+        (lambda test, _: test.slice(1), "1 row, and the manifest says 2"),
         (borrowing("sentence"), "leakage: 1 dev and test samples"),
         (borrowing("image", "image_sha256", "image_phash"), "leakage: 1 dev and test samples"),
         (borrowing("image"), "does not have its image_sha256"),
-        (borrowing("id"), "ids occur more than once"),
+        (borrowing("id"), "1 id occurs more than once"),
     ],
 )
 def test_a_changed_shard_is_caught_behind_fresh_checksums(released, change, message):

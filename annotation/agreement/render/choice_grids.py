@@ -108,7 +108,8 @@ def kept_line(question: QuestionReport, match: BestMatch) -> str:
         return f"{count(match.kept.items, 'item was', 'items were')} kept."
     if not question.paired_items:
         return f"No item had a second vote, and {count(same, 'item was', 'items were')} kept on one."
-    settled = f" With {others:,} more that a majority or an adjudicator settled, {match.kept.items:,} were kept."
+    in_all = count(match.kept.items, "was", "were")
+    settled = f" With {others:,} more that a majority or an adjudicator settled, {in_all} kept."
     return f"The annotators all chose the same image for {count(same, 'item')}.{settled if others else ''}"
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from annotation.agreement.render import svg
 from annotation.agreement.replay import Replay
+from annotation.wording import count
 
 HEADER = ("rule", "votes an item", "of all votes", "kept", "changed", "right", "alpha")
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 720, 380, 70, 590, 60, 320
@@ -43,9 +44,14 @@ def _panel(replay: Replay) -> str:
     gives = "Labels that are right" if known else "Labels that equal those of all votes"
     parts = [
         svg.text(
-            _LEFT, 22, f"{replay.question[:50]}: {replay.items:,} items, {replay.raters} raters", 'font-weight="700"'
+            _LEFT,
+            22,
+            f"{replay.question[:50]}: {count(replay.items, 'item')}, {replay.raters} raters",
+            'font-weight="700"',
         ),
-        svg.text(_LEFT, 42, f"{gives}, as the mean of {replay.draws} draws. Higher and further left is better."),
+        svg.text(
+            _LEFT, 42, f"{gives}, as the mean of {count(replay.draws, 'draw')}. Higher and further left is better."
+        ),
         svg.text((_LEFT + _RIGHT) / 2, _BOTTOM + 42, "Votes an item", 'text-anchor="middle"'),
         *(
             svg.text(at(n, low)[0], _BOTTOM + 22, str(n), 'text-anchor="middle"')

@@ -9,7 +9,7 @@ from annotation.agreement.render.grids import MISSING, Cell, Grid, bracket, deci
 from annotation.agreement.render.paper import LATEX_NEEDS, as_latex, as_markdown, latex_table, markdown_table
 from annotation.agreement.systems.model import Compared, Comparison, Correlations
 from annotation.agreement.systems.wording import number
-from annotation.wording import clip, count
+from annotation.wording import clip, count, inflect, part_of
 
 _ORIGINS = {"simulated": "simulated", "model": "model-labelled"}
 _MOST_PAIRS = 45  # in a terminal
@@ -30,7 +30,7 @@ def origin_notice(compared: Compared) -> str:
     """A sentence for every output, unless all the judgements are people's."""
     total = compared.judgements
     return " ".join(
-        f"{'All' if size == total else f'{size:,} of the'} {total:,} judgements are {_ORIGINS[origin]}."
+        f"{part_of(size, total, 'judgement')} {inflect(size, 'is', 'are')} {_ORIGINS[origin]}."
         for origin, size in compared.origins.items()
         if origin in _ORIGINS
     )

@@ -24,6 +24,7 @@ import numpy as np
 
 from annotation.errors import InputError
 from annotation.trees import Tree
+from annotation.wording import count
 from corpus_builder.baselines.compress.grammar import Grammar, has_known_relations, read_grammar
 from corpus_builder.baselines.compress.language_model import BOUNDARY, TrigramModel
 from corpus_builder.baselines.corpus import PredictedHeadline, Sample
@@ -53,7 +54,7 @@ def parse_samples(samples: Sequence[Sample], parser: str | Path, progress: Progr
     parsed = zip(distinct, loaded.parse(distinct), strict=True)
     trees = {text: to_ud(tree) if is_pdb(tree) else tree for text, tree in parsed if tree}
     if missing := [sample.id for sample, text in zip(samples, texts, strict=True) if text and text not in trees]:
-        cause = f"{loaded.name} has no tree for {len(missing):,} sentences, the first being {missing[0]}"
+        cause = f"{loaded.name} has no tree for {count(len(missing), 'sentence')}, the first being {missing[0]}"
         raise InputError(cause, fix="Give a CoNLL file with every sentence of this split, or another parser.")
     if not any(map(has_known_relations, trees.values())):
         cause = f"{loaded.name} gives no relation that Compress knows"

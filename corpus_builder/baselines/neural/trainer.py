@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from annotation.errors import InputError
+from annotation.wording import count
 from corpus_builder.baselines.corpus import Sample, digest
 from corpus_builder.baselines.feature_cache import FeatureCache
 from corpus_builder.baselines.locks import exclusive
@@ -69,7 +70,8 @@ class _Trainer:
         if (self._folder / CHECKPOINT_FILE).exists():
             self._resume()
             if not self._schedule.finished:
-                progress.note(f"Resuming the {self._schedule.phase} phase after {self._schedule.batches:,} batches.")
+                done = count(self._schedule.batches, "batch", "batches")
+                progress.note(f"Resuming the {self._schedule.phase} phase after {done}.")
         elif (self._folder / MODEL_FILE).exists():
             raise InputError("there is a model here already", file=self._folder, fix="Choose another --output folder.")
         else:

@@ -20,7 +20,7 @@ from annotation.kinds.base import InvalidAnswer
 from annotation.kinds.showing import Context, View
 from annotation.protocols import Protocol
 from annotation.protocols.posing import Part, PicturePart, Posing
-from annotation.wording import count
+from annotation.wording import count, inflect
 from corpus_builder.campaign.guidelines import Instructions, current_text
 from corpus_builder.campaign.items import check_picture_names, lots_of
 from corpus_builder.campaign.judge.endpoint import Endpoint, RequestResult
@@ -158,7 +158,8 @@ class _Run:
                 f"Replies to an earlier prompt, which stand: {outdated:,}. --again asks about those anew."
             )
         pending = new + failed
-        kept = f", {len(chosen) - len(pending):,} of which have a reply" if len(pending) < len(chosen) else ""
+        replied = len(chosen) - len(pending)
+        kept = f", {replied:,} of which {inflect(replied, 'has', 'have')} a reply" if replied else ""
         self._progress.note(f"{count(len(pending), 'request')} to make, for {count(len(chosen), 'item')}{kept}.")
         return pending
 

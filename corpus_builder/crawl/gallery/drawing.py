@@ -12,6 +12,7 @@ import jinja2
 from annotation.errors import InputError, suggest
 from annotation.files.paths import quoted
 from annotation.pictures import as_jpeg, decode_full
+from annotation.wording import count
 from corpus_builder.crawl.gallery.borderline import Borderline, Case
 from corpus_builder.filters.applying import last_crawl
 from corpus_builder.filters.decision import decide
@@ -39,7 +40,7 @@ TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-TEMPLATES.filters.update(count="{:,}".format, quoted=quoted)
+TEMPLATES.filters.update(count="{:,}".format, quoted=quoted, counted=count)
 TEMPLATES.globals.update(
     clean=clean_text,
     describe=describe,

@@ -18,6 +18,7 @@ from more_itertools import chunked
 
 from annotation.errors import InputError, suggest
 from annotation.files.paths import expand_home
+from annotation.wording import count
 from corpus_builder.release.manifest import (
     MANIFEST_FILE,
     SPLITS,
@@ -112,11 +113,11 @@ class Split:
         if isinstance(index, str):
             raise TypeError("a split is indexed by row number; use .column(name) for a column")
         if not -len(self) <= index < len(self):
-            raise IndexError(f"{self.name} has {len(self)} rows, and no row {index}")
+            raise IndexError(f"{self.name} has {count(len(self), 'row')}, and no row {index}")
         return self._decoded(self._reader.row(index % len(self), self.columns))
 
     def __repr__(self) -> str:
-        return f"Split({self.config}/{self.name}: {len(self):,} rows of {', '.join(self.columns)})"
+        return f"Split({self.config}/{self.name}: {count(len(self), 'row')} of {', '.join(self.columns)})"
 
     def _decoded(self, row: dict[str, Any]) -> dict[str, Any]:
         for column in self._selected:
@@ -190,7 +191,8 @@ class _ShardReader:
         try:
             with pq.ParquetFile(path) as file:
                 if file.metadata.num_rows != shard.rows:
-                    cause = f"the shard has {file.metadata.num_rows:,} rows, and the manifest says {shard.rows:,}"
+                    rows = count(file.metadata.num_rows, "row")
+                    cause = f"the shard has {rows}, and the manifest says {shard.rows:,}"
                     raise InputError(cause, file=path, fix=_RECOPY)
                 yield file
         except (pa.ArrowException, OSError, KeyError, UnicodeDecodeError) as error:

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from annotation.errors import InputError
 from annotation.files.text import read_lines
+from annotation.wording import count
 from corpus_builder.release.manifest import SPLITS, Column, arrow_schema
 
 MMSS = "mmss"  # the name of its table
@@ -50,7 +51,7 @@ class LayoutReader:
         while len(self._titles) > len(self._sentences) and not self._titles[-1]:
             self._titles.pop()
         if len(self._sentences) != len(self._titles):
-            cause = f"it has {len(self._titles):,} lines, and {sentences.name} has {len(self._sentences):,}"
+            cause = f"it has {count(len(self._titles), 'line')}, and {sentences.name} has {len(self._sentences):,}"
             raise InputError(cause, file=titles, fix="Each sentence needs its headline on the same line.")
 
     def __len__(self) -> int:

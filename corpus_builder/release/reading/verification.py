@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from annotation.errors import InputError
 from annotation.files.paths import expand_home, file_sha256
+from annotation.wording import count
 from corpus_builder.progress import SILENT, Progress
 from corpus_builder.release.checksums import CHECKSUM_FILE, files_in, read_checksums
 from corpus_builder.release.manifest import MANIFEST_FILE, Leakage, Manifest, arrow_schema, read_manifest
@@ -112,7 +113,7 @@ def _check_shards(root: Path, manifest: Manifest) -> Iterator[str]:
                 differing = sorted({field.name for field in set(schema) ^ set(expected)})
                 yield f"{shard.path}: the schema differs from the manifest's in {', '.join(differing) or 'its order'}"
             if rows != shard.rows:
-                yield f"{shard.path}: it has {rows:,} rows, and the manifest says {shard.rows:,}"
+                yield f"{shard.path}: it has {count(rows, 'row')}, and the manifest says {shard.rows:,}"
 
 
 def _check_rows(root: Path, manifest: Manifest, name: str, progress: Progress) -> Iterator[str]:
@@ -135,8 +136,8 @@ def _check_rows(root: Path, manifest: Manifest, name: str, progress: Progress) -
         if not all(re.fullmatch("[0-9a-f]{16}", phash) for _, phash in sample.images):
             unhashed.append(sample.id)
         progress.advance()
-    if repeated := [id for id, count in ids.items() if count > 1]:
-        yield f"{name}: {len(repeated):,} ids occur more than once, such as {repeated[0]}"
+    if repeated := [id for id, times in ids.items() if times > 1]:
+        yield f"{name}: {count(len(repeated), 'id occurs', 'ids occur')} more than once, such as {repeated[0]}"
     if unfit:
         yield f"{name}: {len(unfit):,} dev and test samples rest on a model, such as {unfit[0]}"
     if unhashed:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from annotation.errors import InputError
+from annotation.wording import count
 from corpus_builder.language import text_id
 from corpus_builder.release.manifest import Leakage, Withholding
 from corpus_builder.release.splitting.ties import Pictures, TiedSample, Ties, leaking_groups, measure_leakage
@@ -192,9 +193,9 @@ def _warnings(corpus: Corpus, division: Division) -> list[str]:
             f"{leakage.leaked_samples:,} dev and test samples leak: each is tied to another split. Released samples "
             "never move by themselves; `release --resplit` divides them anew, and results are then not comparable"
         )
-    if count := reasons[Withholding.BRIDGES_SPLITS]:
-        warnings.append(f"samples withheld because each would tie two splits together: {count:,}")
-    if count := reasons[Withholding.HELD_OUT]:
+    if number := reasons[Withholding.BRIDGES_SPLITS]:
+        warnings.append(f"samples withheld because each would tie two splits together: {number:,}")
+    if number := reasons[Withholding.HELD_OUT]:
         warnings.append(
             f"new samples withheld because they belong with dev or test, which stay as released: {count:,} "
             "(`release --grow` adds them)"
@@ -206,7 +207,8 @@ def _size_warnings(plan: Plan, sizes: Counter[str], leakage: Leakage) -> list[st
     """A size that was left open is missed only by an empty set, since a released one is not meant to keep up."""
     total, asked = sizes.total(), {"dev": plan.dev, "test": plan.test}
     warnings = [
-        f"{split} has {sizes[split]:,} samples, not {target:,}: groups stay whole, and released samples never move"
+        f"{split} has {count(sizes[split], 'sample')}, not {target:,}: "
+        "groups stay whole, and released samples never move"
         for split, target in target_sizes(total, plan.dev, plan.test).items()
         if sizes[split] != target and (asked[split] is not None or not sizes[split])
     ]
@@ -240,7 +242,7 @@ def check_sizes(config: str, total: int, dev: int | None, test: int | None) -> N
     if (dev or 0) + (test or 0) > total:
         asked = " and ".join(f"{size:,} for {name}" for name, size in (("dev", dev), ("test", test)) if size)
         fix = "Lower --dev and --test (release.dev and release.test), or leave them out for sizes that fit."
-        raise InputError(f"{config} has {total:,} samples, too few to set aside {asked}", fix=fix)
+        raise InputError(f"{config} has {count(total, 'sample')}, too few to set aside {asked}", fix=fix)
 
 
 def fill(sizes: Sequence[int], dev: int, test: int) -> list[str]:

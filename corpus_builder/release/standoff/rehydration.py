@@ -14,7 +14,7 @@ from annotation.files.atomic import atomic_folder
 from annotation.files.options import AS_FOUND, ReadOptions, TableSource
 from annotation.files.paths import expand_home
 from annotation.files.writers import write_table
-from annotation.wording import count
+from annotation.wording import count, inflect
 from corpus_builder.items.reading import given_text
 from corpus_builder.pictures.store import ImageStore
 from corpus_builder.progress import SILENT, Progress
@@ -343,10 +343,12 @@ def _lost_answers(manifest: Manifest) -> str:
 
 
 def _note(manifest: Manifest, statuses: Counter[CopyStatus]) -> None:
-    manifest.funnel |= {f"rehydration: {status}": count for status, count in sorted(statuses.items())}
+    manifest.funnel |= {f"rehydration: {status}": number for status, number in sorted(statuses.items())}
     manifest.warnings.append("this copy was rehydrated: its text and pictures are not covered by the release's licence")
     if lost := statuses.total() - statuses[CopyStatus.MATCHED]:
+        are = inflect(lost, "is", "are")
         manifest.warnings.append(
-            f"{lost:,} of {statuses.total():,} items are changed or missing, and are left out: results on this copy "
-            "are not comparable with those on a complete one, to which the counts of groups and licences refer"
+            f"{lost:,} of {count(statuses.total(), 'item')} {are} changed or missing, and {are} left out: "
+            "results on this copy are not comparable with those on a complete one, "
+            "to which the counts of groups and licences refer"
         )

@@ -15,6 +15,7 @@ from annotation.errors import InputError, PictureError
 from annotation.files.atomic import write_text
 from annotation.files.paths import quoted
 from annotation.files.writers import spreadsheet_safe, write_table
+from annotation.wording import count
 from corpus_builder.campaign.advice import verifying_step
 from corpus_builder.campaign.agreement import agreement_html
 from corpus_builder.campaign.tasks import rater_change
@@ -119,7 +120,7 @@ class Contents:
 
     def _nothing_to_release(self, corpus: str | None) -> InputError:
         reasons = Counter(reason for draft in self._drafts.tables.values() for reason in draft.withheld.values())
-        detail = ", ".join(f"{count:,} {reason}" for reason, count in sorted(reasons.items()))
+        detail = ", ".join(f"{number:,} {reason}" for reason, number in sorted(reasons.items()))
         cause = (
             f"there is nothing to release{f' for {corpus}' if corpus else ''} ({detail or 'no item was handed out'})"
         )
@@ -280,7 +281,7 @@ class Contents:
         for name, config in configs.items():
             if config.is_split:
                 funnel[f"{name}: items"] = sum(config.sizes().values()) + sum(config.withheld.values())
-                funnel |= {f"{name}: withheld, {reason}": count for reason, count in config.withheld.items()}
+                funnel |= {f"{name}: withheld, {reason}": number for reason, number in config.withheld.items()}
                 funnel[f"{name}: released"] = sum(config.sizes().values())
         return Manifest(
             generator=f"corpus-builder {version('corpus-builder')}",
@@ -310,11 +311,11 @@ class Contents:
         yield from self._changes.values()
         for name in (protocol.name for protocol in self._protocols if not protocol.installed):
             yield f"the task {name} is not installed: its labels follow from what the workspace has stored of its rules"
-        for name, count in (+self._single_votes).items():
-            yield f"{name}: rows that rest on a single vote: {count:,} (see the column `votes`)"
-        for name, count in (+self._open_labels).items():
+        for name, number in (+self._single_votes).items():
+            yield f"{name}: rows that rest on a single vote: {number:,} (see the column `votes`)"
+        for name, number in (+self._open_labels).items():
             yield (
-                f"{name}: rows with an open label, which is null: {count:,} "
+                f"{name}: rows with an open label, which is null: {number:,} "
                 "(the annotators disagreed and nobody has adjudicated, or votes are still owed)"
             )
         if self._unreachable and self._form.mixed:
@@ -324,11 +325,11 @@ class Contents:
             )
         unknown = manifest.image_licences.get(UNKNOWN)
         if unknown and not self._form.standoff and licence_allowed(None, self._embedded):
-            what = (
-                "samples" if len({key for key, _ in self._licences}) == len(self._licences) else "pictures of samples"
-            )
+            total = len(self._licences)
+            is_one_each = len({key for key, _ in self._licences}) == total
+            what = count(total, "sample") if is_one_each else count(total, "picture of a sample", "pictures of samples")
             yield (
-                f"the licence of the picture is unknown for {unknown:,} of {len(self._licences):,} {what}: "
+                f"the licence of the picture is unknown for {unknown:,} of {what}: "
                 "do not publish them without permission (see --standoff, --mixed and release.allowed_licences)"
             )
         if notice := manifest.origin_notice:

@@ -134,7 +134,7 @@ def _adjudicate(asked: Asked) -> Action:
 
 def _audit(asked: Asked) -> Action:
     calls = _handing_out(asked, annotators=[asked.person], role=Role.AUDIT, limit=asked.number())
-    meaning = f"The audit grows to {asked.number():,} random labels in all. It gives their error rate."
+    meaning = f"The audit grows to {count(asked.number(), 'random label')} in all. It gives their error rate."
     flags = f"--audit --annotators {quoted(asked.person)} --limit {asked.number()}"
     return Action(f"Have {asked.person} audit {asked.task}", meaning, *calls, invites=True, flags=flags)
 
