@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict, get_args
 
 from annotation.errors import InputError, suggest
+from annotation.kinds.base import Scale
 from annotation.protocols.deciding import Vote as Vote
 
-Level = Literal["nominal", "ordinal", "interval", "ratio", "masi"]
+Level = Scale
 Duplicates = Literal["refuse", "first", "last", "drop", "combine"]
 Parts = Literal["questions", "items", "raters", "labels"]
 RatersIn = Literal["rows", "columns", "groups"]

@@ -11,7 +11,7 @@ from annotation.errors import InputError
 from annotation.files.paths import quoted
 from annotation.protocols.declaring import choice_changes
 from annotation.protocols.roles import Role
-from corpus_builder.campaign.items import new_items, task_with_new_items
+from corpus_builder.campaign.items import has_new_items, task_with_new_items
 from corpus_builder.campaign.outcomes import Verified, verified_items
 from corpus_builder.campaign.raters import choose_pool, fillable_seats
 from corpus_builder.campaign.reconciling import tallies
@@ -101,7 +101,7 @@ def _verify_step(workspace: Workspace, awaited: Sequence[Piece], where: str) -> 
         if sample and sample <= items.count_items(workspace, verifier, Role.VOTE):
             command = export_command(workspace, verifier, where)
             return f"raise tasks.{verifier}.sample in corpus.toml, to make room for the mended work, then {command}"
-        if any(new_items(workspace, load_protocol(workspace, verifier))):
+        if has_new_items(workspace, load_protocol(workspace, verifier)):
             return new_items_step(workspace, verifier, where)
     verifiers = sorted({piece.verifier for piece in awaited if piece.is_handed_out})
     for verifier in verifiers:

@@ -14,7 +14,7 @@ from annotation.protocols.roles import Role
 from annotation.protocols.voting import VoteRule
 from annotation.wording import count, inflect
 from corpus_builder.campaign.best_first import check_best_first
-from corpus_builder.campaign.items import new_items, source_of
+from corpus_builder.campaign.items import has_new_items, source_of
 from corpus_builder.campaign.packets import whole_batches
 from corpus_builder.campaign.planning import Planner
 from corpus_builder.campaign.raters import check_staffing, choose_pool
@@ -286,7 +286,7 @@ def check_handout(
     check_voting(workspace, protocol)
     if role is Role.VOTE:
         only_vacated_seats = len(pool) < raters_of(workspace, task) and (  # for which a small pool will do
-            not takes_up or (any(items.waiting_items(workspace, task)) and not any(new_items(workspace, protocol)))
+            not takes_up or (any(items.waiting_items(workspace, task)) and not has_new_items(workspace, protocol))
         )
         if not only_vacated_seats:
             check_staffing(workspace, protocol, pool)

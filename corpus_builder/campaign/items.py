@@ -31,13 +31,13 @@ from corpus_builder.workspace.added_items import PICTURE_NAMES, added_item, item
 from corpus_builder.workspace.decisions import Ballot
 from corpus_builder.workspace.items import draw, ready_sentences
 from corpus_builder.workspace.parses import stored_parses
-from corpus_builder.workspace.scores import any_waiting
 from corpus_builder.workspace.splits import stored_split
 from corpus_builder.workspace.withdrawn_items import withdrawn_ids
 
 _LISTED_IDS = 5
 
 Made = tuple[Sequence[str], Content]  # what an item's id covers besides its parent's id, and its content
+Giving = Callable[[Workspace, str | None], Iterator[Item]]
 Making = Callable[[Workspace, Protocol, DecidedItem], Iterator[Made]]
 
 
@@ -46,13 +46,14 @@ class ItemSource(NamedTuple):
 
     set: str
     supply: str  # how a user gets some
-    added: Callable[[Workspace], Iterator[Item]] | None = None
+    added: Giving | None = None
     making: Making | None = None
     added_picture: str | None = None  # the field of the content that names the added picture behind an item
 
-    def given(self, workspace: Workspace) -> Iterator[Item]:
+    def given(self, workspace: Workspace, new_to: str | None = None) -> Iterator[Item]:
+        """The items that the user has added, less those that the task `new_to` has taken up."""
         if self.added:
-            yield from self.added(workspace)
+            yield from self.added(workspace, new_to)
 
     def built(self, workspace: Workspace, maker: Protocol, decision: DecidedItem) -> Iterator[Item]:
         """The items that a decision makes. An id covers the answers shown, so a changed one makes a new item."""
@@ -62,11 +63,11 @@ class ItemSource(NamedTuple):
                 yield Item(text_id(parent.item_id, *answers), content, self.set, parent=parent)
 
 
-def sentence_items(workspace: Workspace, position: int | None = None) -> Iterator[Item]:
+def sentence_items(workspace: Workspace, new_to: str | None = None, *, position: int | None = None) -> Iterator[Item]:
     from corpus_builder.sources import clean_text
 
     language = workspace.settings.language
-    for sentence_id, sentence, candidates in ready_sentences(workspace, position):
+    for sentence_id, sentence, candidates in ready_sentences(workspace, position, new_to=new_to):
         yield Item(sentence_id, {"sentence": clean_text(sentence, language), "candidates": candidates}, "sentence")
 
 
@@ -139,8 +140,8 @@ def judged_work(
     return {text_id(decision.item_id, *answers): ballots for (answers, _), ballots in work}
 
 
-def _stored(name: str, fields: Sequence[str], group: str | None = None) -> Callable[[Workspace], Iterator[Item]]:
-    return lambda workspace: ready_items(workspace, name, fields, group)
+def _stored(name: str, fields: Sequence[str], group: str | None = None) -> Giving:
+    return lambda workspace, new_to: ready_items(workspace, name, fields, group, new_to=new_to)
 
 
 _BUILT_IN_SOURCES = {
@@ -218,23 +219,24 @@ def fields_of(workspace: Workspace, unit: str) -> dict[str, FieldType]:
     return units.fields(workspace, unit, load_protocol)
 
 
-def items_of(workspace: Workspace, unit: str, needed: Sequence[str] = ()) -> Iterator[Item]:
-    """All that the unit's source offers now."""
+def items_of(
+    workspace: Workspace, unit: str, needed: Sequence[str] = (), *, new_to: str | None = None
+) -> Iterator[Item]:
+    """All that the unit's source offers now, less what the task `new_to` has taken up."""
     source, (root, between) = source_of(workspace, unit, needed), resolve_unit(workspace, unit)
-    yield from source.given(workspace)
+    yield from source.given(workspace, new_to)
     makers = [unit] if between else tasks_making(workspace, root)
     for task in makers:
         maker = load_protocol(workspace, task)
         for decision in decisions(workspace, task):
-            yield from source.built(workspace, maker, decision)
+            for item in source.built(workspace, maker, decision):
+                if not (new_to and items.has_item(workspace, new_to, item.id)):
+                    yield item
 
 
-def offered_to(workspace: Workspace, protocol: Protocol) -> Iterator[Item]:
+def offered_to(workspace: Workspace, protocol: Protocol, *, only_new: bool = False) -> Iterator[Item]:
     """The items of a task's source that are not withdrawn, and about which its questions can be asked."""
-    return _askable(workspace, protocol, items_of(workspace, protocol.unit, protocol.columns))
-
-
-def _askable(workspace: Workspace, protocol: Protocol, offered: Iterable[Item]) -> Iterator[Item]:
+    offered = items_of(workspace, protocol.unit, protocol.columns, new_to=protocol.name if only_new else None)
     withdrawn = withdrawn_ids(workspace, protocol.unit)
     return (item for item in offered if item.id not in withdrawn and not protocol.unfit(item.content))
 
@@ -254,9 +256,9 @@ def pairs(workspace: Workspace) -> Iterator[Item]:
     return items_of(workspace, "pair")
 
 
-def new_items(workspace: Workspace, protocol: Protocol) -> Iterator[Item]:
-    """What the task's source offers, and the task has not taken up."""
-    return (item for item in offered_to(workspace, protocol) if not items.has_item(workspace, protocol.name, item.id))
+def has_new_items(workspace: Workspace, protocol: Protocol) -> bool:
+    """Whether the task's source offers any that the task has not taken up."""
+    return any(offered_to(workspace, protocol, only_new=True))
 
 
 def _sample_size(workspace: Workspace, protocol: Protocol) -> int | None:
@@ -276,12 +278,12 @@ def items_to_take_up(
     At the end, `notes` are added on the items that were passed over, since the questions cannot be asked about them.
     """
     check_picture_names(workspace, protocol)
-    task, taken = protocol.name, items.taken_ids(workspace, protocol.name)
+    task, taken = protocol.name, set[str]()  # two tasks can make the same item
     withdrawn = withdrawn_ids(workspace, protocol.unit)
     unfit: dict[str, list[str]] = defaultdict(list)  # ids, by the reason
 
     def fitting() -> Iterator[Item]:
-        for item in ranked or items_of(workspace, protocol.unit, protocol.columns):
+        for item in ranked or items_of(workspace, protocol.unit, protocol.columns, new_to=task):
             if item.id in taken or item.id in withdrawn:
                 continue
             if reason := protocol.unfit(item.content):
@@ -328,16 +330,6 @@ def _draw_sample(workspace: Workspace, task: str, offered: Iterable[Item], size:
     return heapq.nsmallest(size, offered, key=place)
 
 
-def _has_new_items(workspace: Workspace, protocol: Protocol) -> bool:
-    """Stored items are looked for where they are, since building every item only to find it taken is slow."""
-    if protocol.unit == "sentence":
-        return any_waiting(workspace, protocol.name)
-    if protocol.unit in item_sets(workspace).keys() - UNIT_FIELDS.keys():
-        untaken = ready_items(workspace, protocol.unit, protocol.columns, new_to=protocol.name)
-        return any(_askable(workspace, protocol, untaken))
-    return any(new_items(workspace, protocol))
-
-
 def task_with_new_items(workspace: Workspace, but: Container[str] = ()) -> str | None:
     """The first other task with items that it has not taken up. A stage that the user has passed over is left out."""
     started = [load_protocol(workspace, task) for task in started_tasks(workspace)]
@@ -356,7 +348,7 @@ def task_with_new_items(workspace: Workspace, but: Container[str] = ()) -> str |
             and has_room
             and not is_dropped
             and task not in but
-            and _has_new_items(workspace, protocol)
+            and has_new_items(workspace, protocol)
         ):
             return task
     return None

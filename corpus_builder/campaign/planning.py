@@ -115,7 +115,7 @@ class Planner:
     def best_votes(self, limit: int | None, min_score: float | None) -> None:
         workspace, task = self._workspace, self._task
         best = best_sentences(workspace, task, min_score)
-        ranked = (item for position, _ in best for item in sentence_items(workspace, position))
+        ranked = (item for position, _ in best for item in sentence_items(workspace, task, position=position))
         new = items_to_take_up(workspace, self._protocol, Role.VOTE, limit, self.notes, ranked)
         with self._spooled(new) as (ids, pages):
             self._places = places_in_order([*(each.item.id for each in items.waiting_items(workspace, task)), *ids])

@@ -62,15 +62,21 @@ def draw(workspace: Workspace, purpose: str, item_id: str) -> str:
     return text_id(str(workspace.settings.seed), purpose, item_id)
 
 
-def ready_sentences(workspace: Workspace, position: int | None = None) -> Iterator[tuple[str, str, list[str]]]:
-    """Id, text and kept images, in search order, of each sentence that the crawl has finished, or of one."""
+def ready_sentences(
+    workspace: Workspace, position: int | None = None, *, new_to: str | None = None
+) -> Iterator[tuple[str, str, list[str]]]:
+    """Id, text and kept images, in search order, of each sentence that the crawl has finished, or of one.
+
+    Those that the task `new_to` has taken up are left out.
+    """
     rows = tuples(
         workspace._db,
         f"""SELECT sentence_id, sentence, (SELECT group_concat(sha256) FROM (
                SELECT sha256 FROM candidates WHERE sentence_id = s.sentence_id AND status = 'kept' ORDER BY rank))
            FROM sentences AS s WHERE status = 'ready' AND duplicate_of IS NULL
+             AND NOT EXISTS (SELECT 1 FROM items WHERE task = :task AND item_id = s.sentence_id)
            {"ORDER BY position" if position is None else "AND position = :position"}""",
-        {"position": position},
+        {"position": position, "task": new_to},
     )
     return ((sentence_id, sentence, kept.split(",")) for sentence_id, sentence, kept in rows if kept)
 

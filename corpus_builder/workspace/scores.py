@@ -32,12 +32,6 @@ def count_waiting(workspace: Workspace, task: str) -> int:
     return int(workspace._db.execute(f"SELECT count(*) FROM {_WAITING}", (task,)).fetchone()[0])
 
 
-def any_waiting(workspace: Workspace, task: str) -> bool:
-    withdrawn = "SELECT 1 FROM withdrawn_items WHERE item_set = 'sentence' AND item_id = s.sentence_id"
-    query = f"SELECT 1 FROM {_WAITING} AND NOT EXISTS ({withdrawn})"
-    return workspace._db.execute(query, (task,)).fetchone() is not None
-
-
 def judged_scores(workspace: Workspace, task: str) -> list[tuple[float, bool]]:
     """The score that each item with all its votes had when it was taken up, and whether it gave a sample."""
     query = """SELECT score, status = 'kept' FROM item_scores CROSS JOIN decisions USING (position)
