@@ -13,7 +13,7 @@ Parts = Literal["questions", "items", "raters", "labels"]
 RatersIn = Literal["rows", "columns", "groups"]
 Format = Literal[
     "mturk", "prodigy", "argilla", "doccano", "potato", "qualtrics", "google-forms", "label-studio",
-    "toloka", "crowdflower", "table", "wide", "one-hot",
+    "toloka", "crowdflower", "ner-annotator", "table", "wide", "one-hot",
 ]  # fmt: skip
 
 

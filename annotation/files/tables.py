@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime, time
-from functools import partial
+from functools import lru_cache, partial
 from itertools import dropwhile, islice
 from os import PathLike
 from pathlib import Path
@@ -28,6 +28,7 @@ from annotation.files.merged import Merge, filled_down, find_merges
 from annotation.files.options import AS_FOUND, ReadOptions, TableSource
 from annotation.files.paths import expand_home, quoted
 from annotation.files.text import is_unicode, open_bytes, read_lines
+from annotation.wording import clip
 
 Record = tuple[int, list[Any]]
 
@@ -44,6 +45,7 @@ class RepeatedHeading(InputError):
     """Two columns have one name, as when the first row is data."""
 
 
+@lru_cache(maxsize=2**15)  # more than a spreadsheet has columns
 def fold(name: str) -> str:
     """A column name without its case, spaces and punctuation, so that `Image URL` is `image_url`."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name.strip()
@@ -236,11 +238,13 @@ def _grid(
     def fitted(number: int, cells: list[Any]) -> list[Any]:
         cells = cells + [""] * (width - len(cells))
         if _filled(cells[width:]) or _filled([cells[i] for i in unused]):
+            extra = next(filter(None, _texts([*cells[width:], *(cells[i] for i in unused)])))
             raise InputError(
-                f"the row has more cells than the {len(columns)} columns",
+                f"the row has more cells than the {len(columns)} columns, so {clip(extra)!r} has no heading",
                 file=path,
                 place=table.place(number),
-                fix="Put quotes around a cell that holds the separator, or head the extra column.",
+                fix=f"If a cell holds the separator, put quotes around it. Otherwise add a heading in "
+                f"{table.place(start)}; rows without that cell can stay as they are.",
             )
         return [cells[i] for i in used]
 

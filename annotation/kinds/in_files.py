@@ -28,6 +28,7 @@ class Read(NamedTuple):
     note: str = ""  # what was changed or guessed, for the report
     item: str = ""  # a name for the item, if the form `names_items`
     same: str = ""  # what all the answers to one item must have in common
+    divides_item: bool = False  # the file's item is an input, and each `item` of it is an item of its own
 
 
 class FileForm:

@@ -6,6 +6,7 @@ In other people's files, options may share a place. They then stand in a list of
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain, combinations
 from statistics import fmean
 from typing import Any, ClassVar
@@ -29,11 +30,15 @@ _EXPONENT = re.compile(r"[0-9](\.[0-9]+)?e\+0+[0-3]?", re.IGNORECASE)  # as NumP
 _RANK = re.compile(r"([0-9]{1,4})(?:[.,](0|5)0*)?(?:st|nd|rd|th|\.)?", re.IGNORECASE)
 _PLACE_HEADING = re.compile(r"(?:rank|place|position)([0-9]+)|([0-9]+)(?:st|nd|rd|th)(?:place|choice)?")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
+# The headings of a row that names its options beside their ranks, such as system1Id and system1rank.
+_NAME_OR_RANK = re.compile(r"system|sys|model|method|option|candidate|ranking|rank|name$|id$")
+_SIDE = re.compile(r"[0-9]+|[a-z]|left|right")
+_NO_RANK = "-1"
 _UNSORTED = "_"  # the bucket of a Ranker from which options are dragged
 
 
 class RankForm(FileForm):
-    """A list or "b > a > c" in a cell, a row for each option, or a column for each option or each place."""
+    """A list or "b > a > c" in a cell, a row for each option, or columns for each option or each place."""
 
     columns: ClassVar[Mapping[str, Sequence[str]]] = {
         "option": ("option", "system", "system_id", "model", "candidate", "output", "alternative", "method"),
@@ -46,7 +51,10 @@ class RankForm(FileForm):
     lacking_in = ("doccano",)
 
     def spread(self, sample: Mapping[str, Sequence[Any]]) -> list[str]:
-        """Columns that are headed by places, or else those that hold each row's ranks from 1."""
+        """Columns of names beside their ranks; or those headed by places; or else each row's ranks from 1."""
+        sides = _sides(tuple(sample))
+        if sum(any(map(_number, sample[rank])) for _, rank in sides) > 1:
+            return list(chain.from_iterable(sides))
         if len(places := [name for name in sample if _place_of(name)]) > 1:
             return places
         ranks = {name: [_number(cell) for cell in cells] for name, cells in sample.items()}
@@ -55,6 +63,9 @@ class RankForm(FileForm):
         rows = [given for row in zip(*ranks.values(), strict=True) if len(given := list(filter(None, row))) > 1]
         return list(ranks) if rows and all(min(row) <= (len(row) + 1) / 2 for row in rows) else []
 
+    def also_read(self, headings: Sequence[str]) -> list[str]:
+        return [name for name, _ in _sides(tuple(headings))]
+
     def recognises(self, parts: list[Any]) -> bool:
         if not parts or not all(isinstance(part, dict) for part in parts):
             return len(parts) > 1 or any(isinstance(part, str) and _WRITTEN.fullmatch(part) for part in parts)
@@ -62,7 +73,7 @@ class RankForm(FileForm):
             return True
         record, filled = parts[0], [cell for cell in parts[0].values() if cell_text(cell)]
         is_spread = len(record) > 1 and (all(map(_place_of, record)) or all(map(_number, filled)))
-        return len(parts) == 1 and bool(is_spread or _buckets(record))
+        return len(parts) == 1 and bool(is_spread or _buckets(record) or _sides(tuple(record)))
 
     def accepts(self, parts: list[Any]) -> bool:
         is_tied = len(parts) == 1 and isinstance(parts[0], str) and _ALL_TIED.fullmatch(parts[0])
@@ -79,7 +90,7 @@ class RankForm(FileForm):
         if not isinstance(first, dict):
             is_nested = any(isinstance(part, list | tuple) for parts in answers for part in parts)
             return are_no_sets(orders) if others or is_nested else are_no_paths(orders)
-        if others or _buckets(first) or all(map(_place_of, first)):
+        if others or _buckets(first) or _sides(tuple(first)) or all(map(_place_of, first)):
             return True
         rows = (parts[0].values() for parts in answers if self._order_in(parts) and isinstance(parts[0], dict))
         return are_no_ratings([list(filter(None, map(_number, row))) or [0] for row in rows])
@@ -104,7 +115,8 @@ class RankForm(FileForm):
         if len(names) < 2:
             return Read(None)
         answer = [tier[0] if len(tier) == 1 else tier for tier in tiers]
-        return Read(answer, note=_doubt(given, names), item=" | ".join(sorted(names)))
+        drawn = isinstance(given.parts[0], dict) and bool(_sides(tuple(given.parts[0])))
+        return Read(answer, note=_doubt(given, names), item=" | ".join(sorted(names)), divides_item=drawn)
 
     def rows(self, label: Any | None, subject: Subject) -> Iterable[Sequence[Any]]:
         rows: list[tuple[str | None, int | None]] = []
@@ -124,6 +136,20 @@ def _place_of(heading: str) -> int | None:
         return int(match[1] or match[2]) or None
     word = folded.removesuffix("place").removesuffix("choice")
     return _ORDINALS.index(word) + 1 if word in _ORDINALS else None
+
+
+@lru_cache(maxsize=64)
+def _sides(headings: tuple[Any, ...]) -> list[tuple[str, str]]:
+    """For each of two or more options in a row, the column that names it and the column of its rank."""
+    names, ranks = {}, {}
+    for heading, folded in ((heading, fold(str(heading))) for heading in headings):
+        if (side := _NAME_OR_RANK.sub("", folded)) != folded and _SIDE.fullmatch(side):
+            (ranks if "rank" in folded else names)[side] = heading
+    return (
+        [(names[side], ranks[side]) for side in sorted(ranks)]
+        if len(ranks) > 1 and ranks.keys() <= names.keys()
+        else []
+    )
 
 
 def _number(cell: Any) -> float | None:
@@ -158,6 +184,8 @@ def _tiers_in(parts: list[Any]) -> Iterable[list[str]]:
         if len(filled) > 1:
             raise InvalidAnswer("this Ranker sorts options into buckets, which is no order")
         return ([cell_text(id)] for ids in filled for id in ids)
+    if sides := _sides(tuple(first)):
+        return _by_rank((first[name], first[rank]) for name, rank in sides if cell_text(first[rank]) != _NO_RANK)
     if all(map(_place_of, first)):
         return _by_rank((name, _place_of(heading)) for heading, name in first.items() if cell_text(name))
     return _by_rank(first.items())

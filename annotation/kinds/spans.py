@@ -58,7 +58,10 @@ def snapped(text: str, extents: Iterable[Extent]) -> list[Mark]:
     runs: defaultdict[str | None, list[list[int]]] = defaultdict(list)
     for start, end, label in sorted(extents, key=lambda extent: extent[0]):
         if not 0 <= start < end <= len(text):
-            raise InvalidAnswer(f"the span from {start} to {end} is not inside its text of {len(text):,} characters")
+            raise InvalidAnswer(
+                f"the span from {start} to {end} is not inside its text of {len(text):,} characters; offsets count "
+                f"from 0, and an end lies after its start and is at most {len(text)}"
+            )
         first, last, own = bisect_right(ends, start), bisect_left(starts, end) - 1, runs[label]
         if first > last:  # it has only spaces
             continue

@@ -40,8 +40,8 @@ Format = Annotated[
     typer.Option(
         "--format",
         metavar="NAME",
-        help="mturk, toloka, crowdflower, prodigy, argilla, doccano, potato, qualtrics, google-forms or label-studio; "
-        "or table, wide or one-hot for no tool's export. Recognised if left out.",
+        help="mturk, toloka, crowdflower, prodigy, argilla, doccano, ner-annotator, potato, qualtrics, google-forms "
+        "or label-studio; or table, wide or one-hot for no tool's export. Recognised if left out.",
     ),
 ]
 Kind = Annotated[

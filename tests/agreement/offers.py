@@ -35,5 +35,5 @@ def follow(phrase, *arguments):
     people = (
         f"{people} annotators" if whole["questions"][0]["annotators_named"] else f"up to {people} annotators per item"
     )
-    assert counts[0] == f"{name}: {items} items, {people}, {votes} judgements"
+    assert counts[0] == f"{name}: {items:,} items, {people}, {votes:,} judgements"
     return result

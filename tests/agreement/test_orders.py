@@ -227,6 +227,7 @@ ORDERS = {
     ),
     "the best two": written(lambda order: " > ".join(order[:2])),
     "the best two, listed": written(lambda order: json.dumps(order[:2]), "Ranking"),
+    "the best two, in JSON": written(lambda order: json.dumps(order[:2])),
     "commas": written(", ".join),
     "bars": written("|".join),
     "values": written(lambda order: json.dumps([{"value": name, "rank": at} for at, name in enumerate(order, 1)])),
@@ -246,6 +247,56 @@ def test_orders_in_an_export_are_named_as_not_scored(layout, tmp_path):
     result = report(saved(LAYOUTS["rank"][layout](simulated(8)), tmp_path))
     (entry,) = result["not_scored"]
     assert "--kind" in entry["reason"] and {question["name"] for question in result["questions"]} <= {"good"}
+
+
+def test_the_top_few_of_many_options_may_be_orders_or_sets(tmp_path):
+    first_two = dict(zip(PEOPLE, ("xy", "yx", "xy"), strict=True))
+    votes = [(n, who, [f"{a}{n}", f"{b}{n}", who]) for n in range(6) for who, (a, b) in first_two.items()]
+    path = saved(written(json.dumps)(votes), tmp_path)
+    assert follow(" are rank", path)["answer"][:3] == follow("set of labels", path)["answer"][:3] == (6, 3, 18)
+
+
+def in_pairs(votes, headings, unused=None):
+    """A row for each pair of options, on sides that differ between people. Every tenth is a tie."""
+    rows = []
+    for n, (item, who, order) in enumerate(votes):
+        for at, pair in enumerate(combinations(NAMES[:: 1 - 2 * (n % 2)], 2)):
+            ranks = [order.index(name) + 1 if (n + at) % 10 else 2 for name in pair]
+            rows.append([item, who, pair[0], ranks[0], pair[1], ranks[1]])
+    return pd.DataFrame(rows, columns=headings).assign(**unused or {})
+
+
+@pytest.mark.parametrize(
+    ("headings", "unused"),
+    [
+        ("srcIndex judgeID system1Id system1rank system2Id system2rank", {"documentId": -1, "system1Number": -1}),
+        ("prompt_id rater model_a rank_a model_b rank_b", None),
+        ("item worker left_system left_rank right_system right_rank", {"system3": "", "rank3": -1}),
+        ("input_id judge system_1 rank_1 system_2 rank_2", None),
+    ],
+)
+def test_rows_that_name_two_systems_with_their_ranks(headings, unused, tmp_path):
+    pairs = in_pairs(simulated(8), headings.split(), unused)
+    rows = pairs.iloc[:, :6].values.tolist()
+    wins = [(f"{i} {min(a, b)} {max(a, b)}", who, name, sign * np.sign(y - x)) for i, who, a, x, b, y in rows
+            for name, sign in ((a, 1), (b, -1))]  # fmt: skip
+    values = pd.DataFrame(wins, columns=["item", "who", "system", "value"])
+    alpha = krippendorff.alpha(values.pivot(index="who", columns=["item", "system"], values="value").values)
+    path = saved(pairs, tmp_path)
+    assert follow(" are rank", path) == {"rank": (48, 3, 144, round(alpha, 4))}
+    assert "--kind rank" in agreement("systems", path, expect=2).err
+    (compared,) = compare_systems(path, kind="rank").questions
+    rates = (values.groupby("system").value.mean() + 1) / 2
+    assert {one.name: one.mean for one in compared.systems} == pytest.approx(rates.to_dict())
+    assert compared.inputs == 8
+    ranks = only(path, "rank", label=list(pairs.columns[[3, 5]]))
+    assert sorted(one.name for one in ranks.systems) == sorted(NAMES)
+
+
+def test_the_column_that_tells_repeated_orders_apart_is_named(tmp_path):
+    votes = as_lists(simulated(6))
+    path = saved(pd.concat([votes.assign(aspect="style"), votes.assign(aspect="facts")]), tmp_path)
+    assert list(follow("'aspect' names the question", path, "--kind", "rank")) == ["style", "facts"]
 
 
 def test_orders_are_classes_if_the_user_says_so(tmp_path):

@@ -16,6 +16,7 @@ class Alternative(NamedTuple):
     counts: tuple[str, ...] = ()  # a line for each question, once the files have been read in this way
     lossy: bool = False  # it leaves out so many answers that it speaks against the reading that needs it
     rival: bool = False  # it is plausible even if it leaves no two answers to compare
+    guesses_item: bool = False  # so its item is checked against the other columns, as if no flag had named it
 
 
 class Unclear(InputError):

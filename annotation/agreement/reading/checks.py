@@ -123,7 +123,7 @@ def _of_items(votes: ReadVotes, items: Ints) -> Ints:
 
 def check_roles(votes: ReadVotes) -> None:
     """Stop if a column that was left over looks like the item, the annotator or the answer."""
-    if not len(votes.rows):
+    if not (len(votes.rows) and votes.answers.has_classes):  # a kind's reader has checked what its answers point into
         return
     _check_order(votes)
     if not (names := _left_over(votes)):
@@ -278,7 +278,11 @@ def unclear_repeats(votes: ReadVotes, later: Ints, earlier: int) -> Unclear:
         f"at {place if file == here else f'{file}, {place}'} ({count(len(later), 'repeated row')} in all)"
     )
     telling = _telling_apart(votes, later)
-    alternatives = [each for name, (_, values) in telling.items() for each in _uses_of(name, values, votes)]
+    alternatives = [
+        each
+        for name, (left, values) in telling.items()
+        for each in _uses_of(name, votes, may_ask=values <= _MAX_QUESTIONS and 10 * left <= len(later))
+    ]
     fix = "Check --item and --annotator, or choose --duplicates first, last, drop or combine."
     if telling:
         name, (left, _) = next(iter(telling.items()))
@@ -327,13 +331,14 @@ def _telling_apart(votes: ReadVotes, later: Ints) -> dict[str, tuple[int, int]]:
     return {name: found[name] for name in best if found[name][0] == found[best[0]][0]}
 
 
-def _uses_of(name: str, values: int, votes: ReadVotes) -> Iterator[Alternative]:
+def _uses_of(name: str, votes: ReadVotes, *, may_ask: bool) -> Iterator[Alternative]:
+    """Of a column that tells repeats apart. It `may_ask` if it has few values, and leaves few repeats."""
     by_column = votes.roles.labels and not votes.roles.by_judgement
     if columns.may_name_people(name) and not by_column:
         yield Alternative(f"the annotator is {name!r}", {"annotator": name})
         return
     item = [*votes.roles.item, name]
     uses = [Alternative(f"an item is {some(item)} together" if item[1:] else f"the item is {name!r}", {"item": item})]
-    if values <= _MAX_QUESTIONS and votes.roles.item and not votes.options.get("question"):
+    if may_ask and votes.roles.item and not votes.options.get("question"):
         uses.append(Alternative(f"{name!r} names the question", {"question": name}))
     yield from reversed(uses) if columns.may_name_questions(name) else uses

@@ -48,7 +48,7 @@ _SUMMARY = re.compile(
 )
 _ID = re.compile(r"(?i:(.*[\W_])?(id[12]?|identifier[12]?|no|nr|number|index))|.*[a-z]I[dD]")
 _ABOUT_ITEMS = re.compile(
-    r"batch|round|split|fold|order|source|genre|domain|origin|year|age|length|tokens|words|seconds|duration",
+    r"batch|round|trial|split|fold|order|source|genre|domain|origin|year|age|length|tokens|words|seconds|duration",
     re.IGNORECASE,
 )
 _ABOUT_PEOPLE = re.compile(
@@ -64,7 +64,8 @@ PERSON = re.compile(
 _LIST_NAME = re.compile(r"annotat|label|rating|score|vote|judg|response|answer", re.IGNORECASE)
 _PEOPLE = re.compile(
     r"(.*[\W_])?(annotator|rater|coder|judge|worker|evaluator|turker|labell?er|reviewer|grader|participant|respondent|"
-    r"ann|contributor|user|person|prolific|annotated[\W_]?by|your)[\W_]*(p?id|name|e-?mail|no|number|code)?\W*|name|who",
+    r"ann|contributor|user|person|prolific|annotated[\W_]?by|your)[\W_]*(p?id|name|e-?mail|no|number|code)?"
+    r"([\W_]*(anon|hash)[a-z]*)?\W*|anon[\W_]*(id|code)|name|who",
     re.IGNORECASE,
 )
 _ASPECTS = r"aspect|criterion|criteria|dimension|metric|attribute"
@@ -125,8 +126,8 @@ def names_a_person(name: str) -> bool:
 
 
 def is_only_numbered(name: str) -> bool:
-    """Whether a heading such as c01 or score3 could be an item's as well as a person's."""
-    return bool(_NUMBERED.fullmatch(name)) and not name.casefold().startswith("expert")
+    """Whether a heading such as c01, score3 or tone_2 could be an item's as well as a person's."""
+    return bool(re.fullmatch(r"\D*[0-9]+", name)) and not (PERSON.search(name) or name.casefold().startswith("expert"))
 
 
 def lists_answers(name: str) -> bool:

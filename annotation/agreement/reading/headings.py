@@ -21,12 +21,14 @@ from annotation.files.tables import Table, cell_text, fold
 
 _JOINT = " / "
 _SPLITS = (r"(.+) / (.+)", r"(.*[^\W\d_])[\W_]*([0-9]+)", r"(.+)[_.: -]+(.+)", r"(.+?)[_.: -]+(.+)")
+_LETTERED = re.compile(r"(.+?)(?:[_.: -]+|(?<=[a-z])(?=[A-Z]))([A-Za-z]|[Ll]eft|[Rr]ight)")
 _KIND_OF_PERSON = re.compile(
     r"(non)?(expert|crowd|student|novice|human|model|llm|gpt|team|group|lay|junior|senior)s?|[a-z]", re.IGNORECASE
 )
 _NAMES = re.compile(r"annotator|rater|coder|judge|worker|evaluator|turker|reviewer|user", re.IGNORECASE)
 _MAX_CHOICES = 15
-_MIN_PAIRS = 12  # fewer answers may all differ by chance
+MIN_PAIRS = 12  # fewer answers may all differ by chance
+SELDOM = 0.02  # two people's answers to one question are the same more often than this
 _NO_QUESTION = {fold(name) for name in (*columns.TEXT, *columns.IMAGE, *columns.ANNOTATOR, "system", "sent", "id")}
 
 
@@ -126,7 +128,7 @@ def _meetings(names: list[str], sample: Sample) -> tuple[float, float]:
     """How often neighbouring columns hold the same in a row, and how often they would by chance. NaN for few rows."""
     rows = (row for a, b in pairwise(names) for row in zip(sample[a], sample[b], strict=True))
     pairs = [pair for row in rows if all(pair := [loose(cell_text(cell)) for cell in row])]
-    if len(pairs) < _MIN_PAIRS:
+    if len(pairs) < MIN_PAIRS:
         return math.nan, math.nan
     uses = Counter(text for pair in pairs for text in pair)
     return fmean(a == b for a, b in pairs), sum(n * n for n in uses.values()) / uses.total() ** 2
@@ -140,7 +142,7 @@ def _are_answers(names: list[str], sample: Sample) -> bool:
     if any(looks_numeric(text) or as_set(text) for text in texts[:20]):
         return True
     met, chance = _meetings(names, sample)
-    return not (met < 0.02 or (met < chance and len(set(texts)) > _MAX_CHOICES))
+    return not (met < SELDOM or (met < chance and len(set(texts)) > _MAX_CHOICES))
 
 
 def families(names: Iterable[str]) -> dict[str, dict[str, str]]:
@@ -150,6 +152,14 @@ def families(names: Iterable[str]) -> dict[str, dict[str, str]]:
         if (match := re.fullmatch(r"(\D*)([0-9]+)(\D*)", name)) and (stem := (match[1] + match[3]).strip("_.:- ")):
             found[stem][match[2]] = name
     return {stem: members for stem, members in found.items() if len(members) > 1}
+
+
+def series(names: Iterable[str]) -> dict[str, dict[str, str]]:
+    """The `families`, and the headings that differ only in a last letter or side, such as tone_a and tone_b."""
+    names, found = list(names), defaultdict[str, dict[str, str]](dict)
+    for match in filter(None, map(_LETTERED.fullmatch, names)):
+        found[match[1]][match[2].casefold()] = match[0]
+    return {stem: members for stem, members in found.items() if len(members) > 1} | families(names)
 
 
 def named_seats(names: list[str], sample: Sample) -> dict[str, Seat]:

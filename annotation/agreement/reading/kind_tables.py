@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from annotation.agreement.reading import columns
 from annotation.agreement.reading.alternatives import Alternative, Unclear
-from annotation.agreement.reading.answers import Source
+from annotation.agreement.reading.answers import Roles, Source
 from annotation.agreement.reading.names import loose, loose_id
 from annotation.agreement.reading.of_kind import KindReader, UnreadAnswer, parts_in
 from annotation.agreement.reading.places import NOBODY
@@ -22,7 +22,8 @@ from annotation.kinds.settling import Standing
 from annotation.wording import count, some
 
 CONSENSUS = "consensus"  # the annotator in a table that `agreement consensus` has written
-_INPUTS = ("prompt_id", "input_id", "tuple_id", "query_id", "source_id", "segment_id")  # items that have options
+# Items that have options.
+_INPUTS = ("prompt_id", "input_id", "tuple_id", "query_id", "source_id", "src_index", "segment_id")
 _loose_name = lru_cache(maxsize=4096)(loose)
 _OPEN = (Standing.TIE, Standing.DISPUTED, Standing.INCOMPLETE, "flagged", "withdrawn")  # its rows without a label
 
@@ -88,7 +89,8 @@ def read_table(file: Reading, reader: KindReader) -> None:
     elif not layout.annotator:
         file.into.note("Each file was taken as one annotator. --annotator names a column instead.")
     read = _from_parts if layout.parts else _from_whole_rows
-    reader.add(Source.of(file.table), read(file, layout, reader.kind.name))
+    taken = Roles(tuple(layout.item), layout.annotator, tuple(roles["answer"]), layout.question, by_judgement=True)
+    reader.add(Source.of(file.table, taken if layout.item else None), read(file, layout, reader.kind.name))
 
 
 def _unread(file: Reading, layout: _Layout, form: FileForm) -> list[str]:
@@ -155,7 +157,12 @@ def _are_parts(file: Reading, form: FileForm, labels: list[str]) -> bool:
     if not len(form.columns) - len(form.optional) <= len(labels) <= len(form.columns):
         return False
     holds_answers = any(map(form.recognises, (cell for name in labels for cell in _cells(file, name))))
-    return not (holds_answers or form.spread({name: file.sample[name] for name in labels}))
+    return not (holds_answers or _spread(file, form, labels))
+
+
+def _spread(file: Reading, form: FileForm, names: list[str]) -> list[str]:
+    """Among these columns and those of the options, which a flag may have named as a part of the item."""
+    return form.spread({name: file.sample[name] for name in (*names, *form.also_read(file.table.columns))})
 
 
 def _cells(file: Reading, name: str) -> list[list[Any]]:
@@ -181,7 +188,7 @@ def _answer_columns(
     names = labels or [name for name in table.columns if not columns.is_among(name, others)]
     if lists := [name for name in names if any(map(form.recognises, _cells(file, name)))]:
         return lists, []
-    if spread := form.spread({name: file.sample[name] for name in names}):
+    if spread := _spread(file, form, names):
         return [], spread
     if labels or form.usual or not lacking:
         raise InputError(
@@ -200,10 +207,13 @@ def _answer_columns(
 
 
 def _item_column(file: Reading, used: set[str | None], *, may_lack: bool) -> list[str]:
-    """The likeliest by name. But `id` may number the rows, and then it never repeats while another column does."""
+    """The likeliest by name. But `id` may number the rows, and then it never repeats while another column does.
+
+    WMT's tables fill the ids that they do not use with -1.
+    """
     table = file.table
     usual = map(table.find, (*columns.ITEM, *_INPUTS, *columns.IMAGE, "file_name", "image_name", *columns.TEXT))
-    names = [name for name in usual if name and name not in used]
+    names = [name for name in usual if name and name not in used and set(map(cell_text, file.sample[name])) != {"-1"}]
     if may_lack and file.several:  # an id that is the same throughout somebody's file is their own
         names = [name for name in names if fold(name) != "id" or len(set(map(cell_text, file.sample[name]))) > 1]
     repeating = [name for name in names if len(set(map(cell_text, file.sample[name]))) < len(file.sample[name])]

@@ -8,6 +8,7 @@ from annotation.agreement.reading.alternatives import Alternative, Unclear
 from annotation.agreement.reading.answers import Roles, Source
 from annotation.agreement.reading.cells import as_set, parsed, split_labels, structure
 from annotation.agreement.reading.numbers import looks_numeric
+from annotation.agreement.reading.proposals import propose
 from annotation.agreement.reading.responses import Reading
 from annotation.agreement.reading.wide import id_columns, item_rows, question_column, question_name
 from annotation.agreement.votes import Vote, as_list
@@ -42,8 +43,9 @@ def list_columns(file: Reading) -> list[str]:
         raise Unclear(cause, alternatives, file=table.path, fix="Name one or several with --label.")
     if options.get("parts") != "raters" and found and (doubt := _doubt(file, found)):
         people = Alternative("each member of a list is one person's answer", {"label": found, "parts": "raters"})
+        others = [] if chosen else propose(file, by_file=False)
         fix = "If a list is one person's work, name the annotators with --annotator, or give a file for each."
-        raise Unclear(f"the lists in {some(found)} {doubt}", [people], file=table.path, fix=fix)
+        raise Unclear(f"the lists in {some(found)} {doubt}", [people, *others], file=table.path, fix=fix)
     return found
 
 

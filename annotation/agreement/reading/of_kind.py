@@ -1,5 +1,6 @@
 """With --kind: answers that are no classes, such as spans, from any file. The kind's `FileForm` reads each one."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
@@ -21,6 +22,7 @@ from annotation.plugins import plugin_names
 from annotation.wording import clip, some
 
 _SAMPLE = 200  # answers with parts, by which a question's text is found
+_OPTIONS = re.compile(r" \[[^\[]+ \| [^\[]+\]$")
 
 
 class UnreadAnswer(NamedTuple):
@@ -183,7 +185,7 @@ class _Question:
         read = list(map(self._read, waiting))
         answers.notes += sorted({each.note for each in read if each.note}.difference(answers.notes))
         numbers, items, people, _, cells, seconds, _ = zip(*waiting, strict=True)
-        items = tuple(item or each.item for item, each in zip(items, read, strict=True))
+        items = tuple(map(_item_of, items, read))
         if None in people:
             answers.anonymous, people = True, tuple(map(self._next_unnamed, items))
         about = {field: _cells_under(columns.EXTRAS[field], cells) for field in ("text", "image", "origin", "role")}
@@ -250,6 +252,15 @@ class _Question:
         alternatives = [Alternative(f"{name!r} was marked", {"text": name}) for name in fitting]
         cause = f"it is not clear which column has the whole text that {self._name!r} marks"
         raise Unclear(cause, alternatives, file=self._source.path, fix="Head it `text`, or name it with --text.")
+
+
+def _item_of(named: str, read: Read) -> str:
+    return f"{named} [{read.item}]" if named and read.divides_item else named or read.item
+
+
+def input_of(item: str) -> str:
+    """The item as its file names it, without the options by which a kind has divided it."""
+    return _OPTIONS.sub("", item)
 
 
 def _flat(cells: Cells) -> Cells:

@@ -49,11 +49,12 @@ def find_choices(file: Reading) -> Groups:
     insist = options.get("format") == "one-hot"
     if not (chosen or insist) and table.find(*columns.LABEL):
         return {}
-    taken = (*as_list(options.get("item")), options.get("annotator"), table.find(*columns.ANNOTATOR))
+    taken = (*as_list(options.get("item")), options.get("annotator"))
+    taken += (table.find(*columns.ANNOTATOR), table.find(*columns.ITEM))
     names = chosen or [
         name
         for name in table.columns
-        if name not in (*taken, table.find(*columns.ITEM))
+        if name not in taken
         and not (columns.is_summary(name) or columns.describes_items(name))
         and all(is_ticked(cell) or is_unticked(cell) for cell in sample[name])
         and not all(map(is_ticked, sample[name]))

@@ -10,7 +10,8 @@ from annotation.agreement.reading import columns
 from annotation.agreement.reading.answers import CHUNK_ROWS, Collection, Roles, Source
 from annotation.agreement.reading.cells import are_remarks, is_prose, parsed
 from annotation.agreement.reading.columns import Sample
-from annotation.agreement.reading.headings import families
+from annotation.agreement.reading.headings import series
+from annotation.agreement.reading.units import Unit, check_one_item_each
 from annotation.agreement.votes import FileOptions, as_list
 from annotation.errors import InputError, suggest
 from annotation.files.tables import Table, cell_text, fold
@@ -64,6 +65,7 @@ class Adapter:
     by_marks: bool = True  # a tool wrote it, so its other columns cast no doubt on the reading
     origin: str = ""  # the column in which its responses' rows say whether a person or a model answered
     utf16: bool = False  # it counts a text in UTF-16 code units
+    unit: Unit | None = None  # if its pieces of work often hold several items
 
 
 def _is_text(label: Any) -> bool:
@@ -112,7 +114,9 @@ class Responses:
         item = columns.named(table, as_list(file.options.get("item")), "--item") or adapter.item_columns(table)
         source = Source.of(table, Roles(tuple(item), by_marks=adapter.by_marks))
         found = {field: column for field, column in extras.items() if column}
+        asked: dict[str, None] = {}
         for run in _runs(responses, found.values(), left_out):
+            asked |= dict.fromkeys(run.answers)
             about = {field: run.row[column] for field, column in found.items()}
             for name, labels in run.answers.items():
                 seen = self._labels[name]
@@ -121,16 +125,23 @@ class Responses:
                 answers = self._into.question("", name)
                 answers.duplicates, answers.from_table = adapter.duplicates, adapter.by_marks
                 answers.extend(source, run.number, item=run.item, annotator=run.annotator, label=labels, **about)
+        if adapter.unit and not any(map(file.options.get, ("label", "wide", "parts"))):
+            check_one_item_each(adapter.unit, table, file.sample, [name for name in asked if not self._is_typed(name)])
+
+    def _is_typed(self, name: str) -> bool:
+        seen = self._labels[name]
+        return bool(seen) and (
+            columns.asks_for_remarks(name) or is_prose([text for _, text in seen]) or are_remarks(seen)
+        )
 
     def finish(self) -> None:
         for title, left_out in self._left_out.items():
             listed = some((f"{kind} ({number:,})" for kind, number in left_out.items()), 10, quote=False)
             ending = f" Not counted as votes: {listed}." if listed else ""
             self._into.note(f"Read as {title}; --format changes this.{ending}")
-        for name, seen in self._labels.items():
-            if seen and (columns.asks_for_remarks(name) or is_prose([text for _, text in seen]) or are_remarks(seen)):
-                del self._into.questions["", name]
-                self._into.pass_over("", name, "it looks like free text; to score it as labels, name it with --label")
+        for name in filter(self._is_typed, self._labels):
+            del self._into.questions["", name]
+            self._into.pass_over("", name, "it looks like free text; to score it as labels, name it with --label")
 
 
 def _chosen_questions(adapter: Adapter, file: Reading) -> tuple[dict[str, str], dict[str, str]]:
@@ -194,7 +205,7 @@ def as_chosen(adapter: Adapter, file: Reading) -> Iterator[Response]:
 def _by_number(response: Response) -> Iterator[Response]:
     """Answers such as topic1 and topic2, each as one to `topic` about an item of its own."""
     rest = dict(response.answers)
-    for question, names in families(response.answers).items():
+    for question, names in series(response.answers).items():
         for number, name in names.items():
             yield response._replace(item=f"{response.item} / {number}", answers={question: rest.pop(name)})
     yield response._replace(answers=rest)

@@ -7,6 +7,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
+from itertools import combinations
 from typing import Any
 
 from annotation.agreement.reading import columns
@@ -14,7 +15,7 @@ from annotation.agreement.reading.alternatives import Alternative, Unclear
 from annotation.agreement.reading.answers import Answers, Collection
 from annotation.agreement.reading.cells import is_prose, joining_mark, parsed, split_labels, structure
 from annotation.agreement.reading.numbers import looks_numeric
-from annotation.agreement.reading.unnamed_kinds import kind_in_cells, not_labels, unclear_kind
+from annotation.agreement.reading.unnamed_kinds import kind_in_cells, kinds_that_read, not_labels, unclear_kind
 from annotation.agreement.votes import LabelOptions, chosen_levels
 from annotation.files.tables import cell_text, fold
 from annotation.wording import clip, some
@@ -26,6 +27,7 @@ _RARE_MARKS = ("+", "/", "&", " and ", " ")
 _REGION_KEYS = [{"start", "end"}, {"startoffset", "endoffset"}, {"x", "y"}, {"xmin", "ymin"}, {"x1", "y1"}]
 _REGION_KEYS += [{"left", "top"}, {"begin", "end"}, {"bbox"}, {"points"}]
 _RANGES = re.compile(r"[0-9]+ ?[-:] ?[0-9]+(?:[,; ] ?[0-9]+ ?[-:] ?[0-9]+)*")
+_MAX_TOP = 20
 _MAX_CLASSES = 15  # more different numbers than this in lists of two or four are offsets or pixels
 
 
@@ -59,7 +61,9 @@ def shape_of(answers: Answers) -> Shape:
     distinct = {member for each in members for member in each}
     if all(map(looks_numeric, distinct)):
         return Shape.REGIONS if len(distinct) > _MAX_CLASSES and _are_extents(members) else Shape.SEQUENCES
-    return Shape.SEQUENCES if len(set(map(frozenset, members))) < len(set(members)) else Shape.LABELS
+    # A form with boxes lists its ticks in one order. Lists of one length in which two change sides may be the top few.
+    pairs = {pair for each in members for pair in combinations(each[:_MAX_TOP], 2)}
+    return Shape.SEQUENCES if any(a != b and (b, a) in pairs for a, b in pairs) else Shape.LABELS
 
 
 def _is_path(label: Any) -> bool:
@@ -146,6 +150,7 @@ def _unclear_lists(answers: Answers) -> Unclear:
     if len({len(each) for each in lists if each}) == 1:
         alternatives.insert(0, Alternative("each place in a list answers another question", {"parts": "questions"}))
     if _may_be_sets(answers):
+        alternatives += kinds_that_read(max(lists, key=len))
         alternatives.append(Alternative("a list is a set of labels, in any order", {"parts": "labels"}))
     example = clip(", ".join(map(cell_text, max(lists, key=len))))
     cause = f"the answers to {answers.name!r} are lists whose order may matter, such as [{example}]"

@@ -7,6 +7,7 @@ They are those of several people, each in a group of columns; or one person's of
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 from more_itertools import map_reduce
@@ -40,6 +41,7 @@ def find_groups(file: Reading) -> Groups | None:
     values = [set(cells) - {""} for cells in texts]
     chosen = file.table.find(file.options.get("annotator") or "")
 
+    @cache
     def meet(a: int, b: int) -> bool:
         same = [x == y for x, y in zip(texts[a], texts[b], strict=True) if x and y]
         return 10 * sum(same) > len(same)
@@ -52,6 +54,7 @@ def find_groups(file: Reading) -> Groups | None:
             people = [at for at in people if names[at] == chosen]
         else:
             people = [at for at in people if len(values[at]) < len(texts[at]) and values[at].isdisjoint(given)]
+            people = [at for at in people if as_set(texts[at][0]) is None]
         if not (answers and people):
             return None
         person = min(people, key=lambda at: (not columns.may_name_people(names[at]), len(values[at])))
@@ -65,6 +68,17 @@ def find_groups(file: Reading) -> Groups | None:
     shapes = ((start, width) for width in range(2, _MAX_WIDTH) for start in range(_MAX_START))
     found = filter(None, (run(start, width) for start, width in shapes if start + 2 * width <= len(names)))
     return max(found, key=lambda groups: (len(groups.starts), groups.answers), default=None)
+
+
+def are_headed_alike(groups: Groups, table: Table) -> bool:
+    """Whether the headings repeat with the groups, but for a number or a name. Otherwise they may meet by chance."""
+    start, width = groups.starts.start, groups.starts.step
+    headings = table.headings or table.columns
+    words = [set(re.findall(r"[^\W\d_]+", name.casefold())) for name in headings[start : start + 2 * width]]
+    pairs = list(zip(words[:width], words[width:], strict=True))
+    return all(a == b or a & b or not (a and b) for a, b in pairs) and (
+        len(groups.starts) > 2 or any(a == b for a, b in pairs)
+    )
 
 
 def by_group(file: Reading) -> tuple[Table, str]:

@@ -1,7 +1,7 @@
 """Without --kind: answers that only a kind can read, such as orders, are never taken for labels."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -78,6 +78,13 @@ def kind_in_cells(answers: Answers, options: LabelOptions) -> dict[str, str] | N
             if may_be and form.are_no_labels(_by_item(answers, options, mark), answers.name):
                 return {"kind": name} | ({"separator": mark} if mark and not given else {})
     return None
+
+
+def kinds_that_read(parts: Sequence[Any]) -> list[Alternative]:
+    """The readings of a list that may be a kind's answer, though nothing shows that it is."""
+    return [
+        Alternative(f"the answers are {name}", {"kind": name}) for name, form in _forms() if form.recognises([*parts])
+    ]
 
 
 def _by_item(answers: Answers, options: LabelOptions, separator: str) -> dict[str, list[list[Any]]]:

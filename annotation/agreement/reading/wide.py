@@ -14,7 +14,7 @@ from more_itertools import map_reduce
 from annotation.agreement.reading import columns
 from annotation.agreement.reading.alternatives import Alternative, Unclear
 from annotation.agreement.reading.answers import CHUNK_ROWS, Collection, Roles, Source
-from annotation.agreement.reading.cells import as_set, parsed
+from annotation.agreement.reading.cells import as_set, is_prose, parsed
 from annotation.agreement.reading.columns import Sample
 from annotation.agreement.reading.headings import (
     Seat,
@@ -39,7 +39,6 @@ _FOOTERS = {"total", "mean", "average", "sum"}
 _ROWS_FOR_IDS = 1000
 _WORDS_IN_A_NAME = 4
 _USUAL_RATERS = 8  # more numbered columns than this may well be items
-_PEOPLE_FOR_AN_ITEM = 10  # with more rows than this for each column, the rows are hardly people
 _MOST_IN_A_FORMULA = 20
 _ROWS_FOR_A_FORMULA = 8  # in fewer, a person may hit the others' mean by chance
 
@@ -204,7 +203,7 @@ def read_wide(file: Reading, prefix: str) -> None:
     naming = list(dict.fromkeys(seat.annotator for seat in named.values()))
     others = [name for name in table.columns if name not in (*raters, *naming, *ids, *topic)]
     if not (chosen or options.get("wide") or options.get("format") == "wide"):
-        _check_orientation(file, raters, ids)
+        _check_orientation(file, raters)
         _check_people(file, {name: seats.get(name) or _numbered(name) for name in raters if not named}, others, ids)
     about = [name for name in others if not columns.is_summary(name)]
     if not ids and about and about[0] == table.columns[0] and _is_id(sample[about[0]], alone=len(about) == 1):
@@ -240,22 +239,30 @@ def read_wide(file: Reading, prefix: str) -> None:
             answers.extend(source, (numbers[row] for row in filled), **given)
 
 
-def _check_orientation(file: Reading, raters: list[str], ids: list[str]) -> None:
-    """Stop if headings such as c01 may number the items, and each row be a person's."""
+def rows_are_items(file: Reading, answers: list[str]) -> bool:
+    """Whether a flag, or a heading beside those of the answers, says so. An `id` may be a person's too."""
+    usual = [name for name in (*columns.ITEM, *columns.TEXT, *columns.IMAGE) if name != "id"]
+    return bool(file.options.get("item")) or any(name and name not in answers for name in map(file.table.find, usual))
+
+
+def _check_orientation(file: Reading, raters: list[str]) -> None:
+    """Stop if headings such as c01 or tone_1 may number the items, and each row be a person's."""
     table, first = file.table, file.table.columns[0]
-    named = file.options.get("item") or table.find(*columns.TEXT, *columns.IMAGE) or set(ids) - {table.find("id")}
-    if named or not all(map(columns.is_only_numbered, raters)):
+    if rows_are_items(file, raters) or not all(map(columns.is_only_numbered, raters)):
         return
     cells = list(map(cell_text, file.sample[first]))
     if not (first in raters or _is_id(cells, alone=False)):
         return
     like_names = first not in raters and all(cell.istitle() and not re.search(r"\d", cell) for cell in cells)
-    most_rows = len(raters) * (_PEOPLE_FOR_AN_ITEM if like_names or len(raters) > _USUAL_RATERS else 1)
-    if len(cells) <= most_rows or columns.may_name_people(first):
+    numbers = len({_numbered(name).annotator for name in raters})
+    if numbers > _USUAL_RATERS or len(cells) <= numbers or like_names or columns.may_name_people(first):
         alternatives = [
             Alternative(f"each row is an annotator, and {some(raters, 3)} are items", {"raters_in": "rows"}),
             Alternative(f"the columns {some(raters, 3)} are annotators", {"raters_in": "columns"}),
         ]
+        if items_and_questions(raters, file.sample):
+            meaning = "each row is an annotator, and each heading names a question and an item"
+            alternatives.insert(0, Alternative(meaning, {"raters_in": "rows", "parts": "questions"}))
         raise Unclear(f"the headings {some(raters, 3)} may number items or annotators", alternatives, file=table.path)
 
 
@@ -268,11 +275,13 @@ def _check_people(file: Reading, seats: dict[str, Seat], others: list[str], ids:
     parts = list(dict.fromkeys(seat.annotator for seat in seats.values()))
     if len(parts) < 2 or any(map(columns.PERSON.search, seats)):
         return
-    shown = [name for name in others if any(_shows(name, part) for part in parts)]
-    if len(shown) < len(parts) and not any(map(columns.may_name_a_thing, parts)):
+    shown = [name for name in others if any(_shows(name, part, file.sample[name]) for part in parts)]
+    person = next((name for name in others if _may_name_the_rater(name, file.sample[name])), None)
+    if len(shown) < len(parts) and not (person or any(map(columns.may_name_a_thing, parts))):
         return
-    things = {"item": ids or [ROW], "label": list(seats), "parts": "items"}
-    things |= {} if file.several else {"annotator": NOBODY}
+    item = ids or as_list(person and file.table.find(*columns.TEXT, *columns.IMAGE)) or [ROW]
+    things = {"item": item, "label": list(seats), "parts": "items"}
+    things |= {"annotator": person or NOBODY} if person or not file.several else {}
     alternatives = [
         Alternative(f"{some(parts, 3)} are annotators", {"raters_in": "columns"}),
         Alternative(f"{some(parts, 3)} were each judged, and a row is one person's", things, rival=True),
@@ -281,10 +290,18 @@ def _check_people(file: Reading, seats: dict[str, Seat], others: list[str], ids:
     raise Unclear(cause, alternatives, file=file.table.path)
 
 
-def _shows(name: str, part: str) -> bool:
+def _may_name_the_rater(name: str, cells: list[Any]) -> bool:
+    recur = 1 < len(set(map(cell_text, cells))) <= len(cells) / 2
+    return recur and columns.may_name_people(name) and not columns.is_summary(name)
+
+
+def _shows(name: str, part: str, cells: list[Any]) -> bool:
     """Whether a column such as caption_1 or north_summary holds what this part of the other headings stands for."""
     match = re.fullmatch(rf"(.*\D){re.escape(part)}|{re.escape(part)}(\D.*)", name)
-    return bool(match and columns.may_be_judged((match[1] or match[2]).strip("_.:- /")))
+    if not match or columns.is_summary(name):
+        return False
+    texts = list(map(cell_text, cells))  # people's remarks have gaps, and what they were shown has none
+    return columns.may_be_judged((match[1] or match[2]).strip("_.:- /")) or (all(texts) and is_prose(texts))
 
 
 def _chunks(rows: Iterator[ItemRow], topic: list[int]) -> Iterator[tuple[Any, list[ItemRow]]]:

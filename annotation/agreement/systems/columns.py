@@ -23,8 +23,8 @@ _SURE_SYSTEM = ("system", "system_id", "system_name", "sys", "sys_id", "sys_name
 _SYSTEM = ("model", "model_id", "model_name", "method", "generator", "condition", "variant", "engine", "Input.model")
 _ONE_OF_TWO = re.compile(r"(input)?(system|sys|model|method)(a|b|1|2|left|right)|(left|right)(system|model)")
 _INPUT = (
-    *("input", "input_id", "source_id", "src_id", "prompt_id", "segment_id", "seg_id", "segment", "article_id"),
-    *("story_id", "dialogue_id", "query_id", "Input.input"),
+    *("input", "input_id", "source_id", "src_id", "src_index", "prompt_id", "segment_id", "seg_id", "segment"),
+    *("article_id", "story_id", "dialogue_id", "query_id", "Input.input"),
 )
 _INPUT_TEXT = ("prompt", "source", "src", "article", "query", "instruction", "document", "doc", *columns.IMAGE)
 _DOCUMENT = ("doc_id", "document_id", "doc", "document")

@@ -94,6 +94,9 @@ def _read(
             return collection, list(questions_of(collection, options, labelled=True))
     except Unclear as unclear:
         if not columns.system and not options.get("kind"):  # the systems' rows then look like repeated answers
+            unclear.alternatives = [each for each in unclear.alternatives if "kind" in each.options]
+            if unclear.alternatives:
+                raise
             raise InputError(_NO_SYSTEM, file=inputs.first, fix=columns.fix) from None
         if not columns.names_raters and not unclear.alternatives:
             unclear.alternatives = [Alternative("the raters are not named", {"annotator": NOBODY})]

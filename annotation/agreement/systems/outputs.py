@@ -10,6 +10,7 @@ import numpy as np
 from annotation.agreement.reading.answers import Coded
 from annotation.agreement.reading.names import loose, loose_id, missing_test, spelling_note, unify
 from annotation.agreement.reading.numbers import read_numbers
+from annotation.agreement.reading.of_kind import input_of
 from annotation.agreement.reading.places import with_places
 from annotation.agreement.reading.scales import MISSING_LIKE
 from annotation.agreement.stats.arrays import Floats
@@ -35,6 +36,7 @@ class FileOutputs:
 
     def __call__(self, items: Sequence[str], *, ranked: bool = False) -> Outputs:
         columns = self._columns
+        items = list(map(input_of, items)) if self._options.get("kind") else items
         if not columns.item:
             return Outputs(coded(items))
         parts, start = self._parts(items), len(columns.system)

@@ -6,6 +6,7 @@ from annotation.agreement.reading.tools import (
     doccano,
     google_forms,
     mturk,
+    ner_annotator,
     potato,
     prodigy,
     qualtrics,
@@ -20,6 +21,7 @@ TOOLS = {
     "argilla": argilla.ADAPTER,
     "potato": potato.ADAPTER,
     "doccano": doccano.ADAPTER,
+    "ner-annotator": ner_annotator.ADAPTER,
     "qualtrics": qualtrics.ADAPTER,
     "google-forms": google_forms.ADAPTER,
 }

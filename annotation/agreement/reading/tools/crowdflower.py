@@ -1,15 +1,18 @@
 """The full report of CrowdFlower, later Figure Eight and Appen: a row for each judgement, with the unit's data."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from annotation.agreement.reading import columns
 from annotation.agreement.reading.cells import is_ticked, split_labels
 from annotation.agreement.reading.responses import Adapter, Reading, Response
+from annotation.agreement.reading.units import Unit
 from annotation.agreement.votes import as_list
 from annotation.files.tables import Table, cell_text
 from annotation.wording import some
 
+_UNIT = Unit("unit", re.compile("(?!_|.*_gold)"))
 _NOT_VOTES = {"_tainted": "untrusted judgement", "_golden": "test question"}
 
 
@@ -51,4 +54,4 @@ def _item_columns(table: Table) -> list[str]:
     return as_list(table.find("_unit_id"))
 
 
-ADAPTER = Adapter("a CrowdFlower or Appen report", _recognises, _responses, item_columns=_item_columns)
+ADAPTER = Adapter("a CrowdFlower or Appen report", _recognises, _responses, item_columns=_item_columns, unit=_UNIT)

@@ -2,22 +2,22 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
-from itertools import chain, compress, islice
+from itertools import compress, islice
 from typing import Any
 
 from annotation.agreement.reading import columns
 from annotation.agreement.reading.alternatives import Alternative, Unclear
 from annotation.agreement.reading.answers import CHUNK_ROWS
 from annotation.agreement.reading.cells import is_ticked, is_unticked, parsed
-from annotation.agreement.reading.headings import families
 from annotation.agreement.reading.places import NOBODY
 from annotation.agreement.reading.responses import ROW_BY_ROW, Adapter, Reading, Response, Run
 from annotation.agreement.reading.scales import MISSING_LIKE
+from annotation.agreement.reading.units import Unit
 from annotation.agreement.votes import as_list
 from annotation.files.tables import Table, cell_text, fold
-from annotation.wording import count, some
+from annotation.wording import count
 
 _ANSWER = re.compile(r"^Answer[._ ]", re.IGNORECASE)
 _INPUT = re.compile(r"Input[._ ]", re.IGNORECASE)
@@ -79,21 +79,6 @@ def _join_boxes(fields: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def _check_one_item_each(file: Reading, questions: Iterable[str]) -> None:
-    """Stop if answers are numbered as the inputs are, such as topic1 and topic2 beside text1 and text2."""
-    if any(map(file.options.get, ("label", "wide", "parts"))):
-        return
-    for asked in families(questions).values():
-        for shown in families(filter(_INPUT.match, file.table.columns)).values():
-            if asked.keys() <= shown.keys():
-                alternatives = [
-                    Alternative(f"a HIT holds {len(asked)} items", {"parts": "items"}, rival=True),
-                    Alternative("a HIT is one item, and each answer is to another question", {"parts": "questions"}),
-                ]
-                cause = f"{some(asked.values(), 3)} may each be about another of {some(shown.values(), 3)}"
-                raise Unclear(cause, alternatives, file=file.table.path)
-
-
 def _responses(file: Reading) -> Iterator[Response]:
     table = file.table
     hit, worker = table.require("HITId"), _worker_column(file)
@@ -117,7 +102,6 @@ def _responses(file: Reading) -> Iterator[Response]:
         cells = dict(zip(table.columns, zip(*rows, strict=True), strict=True))
         asked = [cells.get(name, [None] * len(rows)) for name in wanted]
         given, questions, states = zip(*map(understand, *asked), strict=True)
-        _check_one_item_each(file, dict.fromkeys(chain.from_iterable(dict.fromkeys(questions))))
         seen = set(states)
         waiting += "submitted" in seen and states.count("submitted")
         alike = in_runs and all(cells[worker]) and questions.count(questions[0]) == len(rows)
@@ -145,4 +129,6 @@ def _item_columns(table: Table) -> list[str]:
     return as_list(table.find("HITId"))
 
 
-ADAPTER = Adapter("MTurk's batch results", _recognises, _responses, _question_of, item_columns=_item_columns)
+ADAPTER = Adapter(
+    "MTurk's batch results", _recognises, _responses, _question_of, item_columns=_item_columns, unit=Unit("HIT", _INPUT)
+)

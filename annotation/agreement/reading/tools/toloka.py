@@ -1,12 +1,15 @@
 """Toloka's results: a row for each task of an assignment, with INPUT:, OUTPUT: and GOLDEN: columns."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from annotation.agreement.reading.responses import Adapter, Reading, Response
+from annotation.agreement.reading.units import Unit
 from annotation.files.tables import Table, cell_text
 from annotation.wording import count
 
+_TASK = Unit("task", re.compile("INPUT:", re.IGNORECASE))
 _WORKER = ("ASSIGNMENT:worker_id", "ASSIGNMENT:user_id")
 
 
@@ -50,4 +53,4 @@ def _responses(file: Reading) -> Iterator[Response]:
         file.into.note(f"{table.path.name}: {count(len(waiting), 'assignment')} awaiting review counted as votes.")
 
 
-ADAPTER = Adapter("Toloka's results", _recognises, _responses, _question_of, item_columns=_item_columns)
+ADAPTER = Adapter("Toloka's results", _recognises, _responses, _question_of, item_columns=_item_columns, unit=_TASK)

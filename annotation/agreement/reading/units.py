@@ -1,0 +1,49 @@
+"""A crowd's piece of work, such as a HIT, which may hold one item or several."""
+
+import re
+from typing import Any, NamedTuple
+
+from annotation.agreement.reading import columns
+from annotation.agreement.reading.alternatives import Alternative, Unclear
+from annotation.agreement.reading.cells import is_prose, parsed
+from annotation.agreement.reading.headings import series
+from annotation.files.tables import Table, cell_text
+from annotation.wording import some
+
+_QUESTION = re.compile(r"q|question|criterion|aspect", re.IGNORECASE)
+_FILE = re.compile(r"\S+\.(jpe?g|png|gif|webp|wav|mp3|mp4)", re.IGNORECASE)
+
+
+class Unit(NamedTuple):
+    name: str
+    inputs: re.Pattern[str]  # the start of the headings of what the worker was shown
+
+
+def check_one_item_each(unit: Unit, table: Table, sample: columns.Sample, questions: list[str]) -> None:
+    """Stop at answers such as topic1 and topic2, unless the inputs show that they are about one thing."""
+    inputs = [name for name in table.columns if unit.inputs.match(name) and name not in questions]
+    shows_one = any(_is_one_thing(unit.inputs.sub("", name), sample[name]) for name in inputs)
+    shows_one = shows_one and not any(isinstance(parsed(sample[name][0]), list) for name in inputs)
+    for stem, asked in series(questions).items():
+        answers = some(asked.values(), 3)
+        if shown := next((each for each in series(inputs).values() if asked.keys() <= each.keys()), None):
+            cause = f"{answers} may each be about another of {some(shown.values(), 3)}"
+        elif not (shows_one or _QUESTION.fullmatch(stem)):
+            cause = f"{answers} may each be about another item, since no input shows that there was only one"
+        else:
+            continue
+        alternatives = [
+            Alternative(f"a {unit.name} holds {len(asked)} items", {"parts": "items"}, rival=True),
+            Alternative(f"a {unit.name} is one item, and each answer is to another question", {"parts": "questions"}),
+        ]
+        raise Unclear(cause, alternatives, file=table.path)
+
+
+def _is_one_thing(name: str, cells: list[Any]) -> bool:
+    """Whether an input is a text or a file that could be judged."""
+    texts = list(map(cell_text, cells))
+    return (
+        columns.is_among(name, (*columns.TEXT, *columns.IMAGE))
+        or bool(_FILE.fullmatch(texts[0]))
+        or is_prose([*set(texts)])
+    )

@@ -1,0 +1,183 @@
+"""A refusal offers the readings that make sense, and no others. All the files are invented."""
+
+import json
+import random
+
+import pytest
+
+from tests.agreement.invented import BY_ITEM, USUAL, VOTES
+from tests.agreement.offers import follow, offers, read
+from tests.support.commands import agreement
+
+CODE = {"sport": 1, "politics": 2}
+ITEMS = list(BY_ITEM)
+PEOPLE = list(BY_ITEM["t1"])
+
+
+def ratings(rows, columns, seed=0):
+    """From 1 to 5, and alike within a row."""
+    rng = random.Random(seed)
+    return [[level + rng.randint(0, 2) for _ in range(columns)] for level in (rng.randint(1, 3) for _ in range(rows))]
+
+
+# What is offered
+
+
+@pytest.mark.parametrize("person", ["anon_id", "WorkerIdHash"])
+def test_a_plain_item_is_offered_though_a_few_were_judged_twice(save, person):
+    rows = [[f"{i}{n}", w, "A", x] for n in range(5) for i, w, x in VOTES]
+    path = save([["id", person, "condition", "topic"], *rows, ["t10", "ann1", "B", "sport"]])
+    meaning = f"the item is 'id', the annotator is '{person}', and the answer is 'topic', and a person's first"
+    assert follow(meaning, path)["topic"][:3] == (40, 3, 120)
+
+
+def test_a_guessed_item_is_checked_against_the_other_columns(save):
+    """Each person saw one system for each source, so the source alone repeats nobody."""
+    rows = [[ITEMS.index(i) // 2, ITEMS.index(i) % 2, f"{w}-{ITEMS.index(i) % 2}", x] for i, w, x in VOTES]
+    path = save([["source_no", "system", "judge", "topic"], *rows])
+    assert [lines[0] for lines in offers(path).values()] == ["topic: 8 items, 6 annotators, 24 judgements"]
+
+
+def test_a_key_that_loses_answers_is_not_offered_beside_one_that_does_not(save):
+    rows = [[f"{i}{n}", f"Wording of {i}{n or 1 if i == 't1' else n}", w, x] for n in range(5) for i, w, x in VOTES]
+    assert len(offers(save([["clip_no", "summary", "judge", "topic"], *rows]))) == 1
+
+
+def test_columns_that_meet_by_chance_are_no_groups(save):
+    rows = [[w, i, "xy"[n % 2], CODE[x], "pq"[n // 2 % 2], CODE[x]] for n, (i, w, x) in enumerate(VOTES)]
+    found = offers(save([["worker", "clip_no", "studio", "clear", "venue", "loud"], *rows]))
+    assert found and not any("groups" in meaning for meaning in found)
+
+
+def test_words_that_never_meet_are_no_annotators(save):
+    words = ["cat", "dog", "hen"]
+    rows = [[n, words[n % 3], words[n % 3 - 1]] for n in range(20)]
+    assert not any("are annotators" in meaning for meaning in offers(save([["id", "given", "guessed"], *rows])))
+
+
+@pytest.mark.parametrize("heading", ["item", "text"])
+def test_rows_that_are_called_items_are_not_offered_as_people(save, heading):
+    path = save([[heading, "Ola", "Jan", "Ewa"], *([item, *given.values()] for item, given in BY_ITEM.items())])
+    assert list(offers(path)) == ["the columns 'Ola', 'Jan' and 'Ewa' are annotators"]
+
+
+def test_counts_are_not_offered_as_people(save):
+    rows = [[n, *sorted((0, 1, 3 + n % 2), key=lambda count: (count * 7 + n) % 5)] for n in range(20)]
+    assert list(offers(save([["id", "red", "green", "blue"], *rows]))) == ["each column counts the votes for a class"]
+
+
+def test_people_are_not_split_by_a_mark_in_their_headings(save):
+    header = [f"code_{n}_{'FM'[n % 2]}" for n in range(1, 7)]
+    path = save([["text", *header], *([f"Line {n}", *row] for n, row in enumerate(ratings(20, 6)))])
+    assert [lines[0] for lines in offers(path).values()] == ["label: 20 items, 6 annotators, 120 judgements"]
+
+
+def test_the_lists_of_people_are_offered_beside_a_list_that_is_none(save):
+    rows = [{"id": i, "labels": ["calm", f"tag {i}"], "picks": list(given.values())} for i, given in BY_ITEM.items()]
+    assert follow("each list in 'picks'", save(rows, "items.jsonl")) == {"picks": USUAL}
+
+
+# Numbered headings
+
+
+@pytest.mark.parametrize("heading", ["c{:02}", "{}", "score{}"])
+def test_many_numbered_columns_may_be_a_questionnaire_however_long_the_table(save, heading):
+    header, rows = [heading.format(n) for n in range(1, 10)], [[n, *row] for n, row in enumerate(ratings(120, 9))]
+    path = save([["id", *header], *rows])
+    assert follow("each row is an annotator", path)["label"][:2] == (9, 120)
+    assert follow("are annotators", path) == read(save([["item", *header], *rows], "items.csv"))
+
+
+def test_two_scales_of_a_questionnaire(save):
+    header = [f"{scale}{n}" for scale in ("calm", "trust") for n in range(1, 10)]
+    path = save([["id", *header], *([n, *row] for n, row in enumerate(ratings(30, 18)))])
+    assert [each[:2] for each in follow("names a question and an item", path).values()] == [(9, 30)] * 2
+
+
+@pytest.mark.parametrize(("person", "header"), [("who", ("score1", "score2")), ("Your name", ("r1", "r2"))])
+def test_a_column_of_names_shows_that_numbered_columns_are_no_people(save, person, header):
+    pairs = list(zip(ITEMS[:4], ITEMS[4:], strict=True))
+    rows = [[f"About {a}", who, BY_ITEM[a][who], BY_ITEM[b][who]] for a, b in pairs for who in PEOPLE]
+    assert list(follow("were each judged", save([["text", person, *header], *rows])).values()) == [USUAL]
+
+
+def test_numbered_texts_are_what_was_judged_unless_they_have_gaps_as_remarks_do(save):
+    header = ["id", "tale_1", "tale_2", "rating_1", "rating_2"]
+    rows = [
+        [n, *(f"The {side} telling of the tale number {n}." for side in ("old", "new")), *row]
+        for n, row in enumerate(ratings(10, 2))
+    ]
+    assert len(offers(save([header, *rows]))) == 2
+    rows[0][1:3] = "", ""
+    assert [each[:2] for each in read(save([header, *rows])).values()] == [(10, 2)]
+
+
+# Several items in a crowd's piece of work
+
+CROWDS = {
+    "mturk": ({"HITId": "{hit}", "WorkerId": "{who}"}, "Input.", "Answer."),
+    "toloka": ({"ASSIGNMENT:task_id": "{hit}", "ASSIGNMENT:worker_id": "{who}"}, "INPUT:", "OUTPUT:"),
+    "crowdflower": ({"_unit_id": "{hit}", "_worker_id": "{who}"}, "", ""),
+}
+
+
+def crowd(tool, shown, asked):
+    marks, before_input, before_answer = CROWDS[tool]
+    return [
+        {name: cell.format(hit=hit, who=who) for name, cell in marks.items()}
+        | {before_input + name: cell.replace("#", str(hit)) for name, cell in shown.items()}
+        | {before_answer + name: BY_ITEM[ITEMS[2 * hit + n]][who] for n, name in enumerate(asked)}
+        for hit in range(4)
+        for who in PEOPLE
+    ]
+
+
+@pytest.mark.parametrize("tool", CROWDS)
+@pytest.mark.parametrize(
+    ("shown", "asked"),
+    [
+        ({"story1": "x#", "story2": "y#"}, ("topic1", "topic2")),
+        ({"text": "Of #", "clipA": "x#", "clipB": "y#"}, ("topic_a", "topic_b")),
+        ({"text": "Of #", "clips": json.dumps(["x#", "y#"])}, ("topic1", "topic2")),
+        ({"packet": "#"}, ("topic_0", "topic_1")),
+    ],
+)
+def test_answers_that_may_be_about_several_items(save, tool, shown, asked):
+    assert follow("holds 2 items", save(crowd(tool, shown, asked))) == {"topic": USUAL}
+
+
+@pytest.mark.parametrize(
+    ("shown", "asked"), [({"photo": "#.jpg"}, ("topic1", "topic2")), ({"packet": "#"}, ("Q1", "Q2"))]
+)
+def test_numbered_questions_about_one_item_need_no_flag(save, shown, asked):
+    assert tuple(read(save(crowd("mturk", shown, asked)))) == asked
+
+
+# Ways out
+
+
+def test_a_row_that_is_longer_than_the_header_is_read_once_it_has_a_heading(tmp_path):
+    rows = "".join(f"{item}\t{given['ann1']}\t{given['ann2']}\n" for item, given in BY_ITEM.items())
+    rows += "".join(f"u{n}\tsport\tsport\n" for n in range(300)) + "last\tsport\tsport\tpolitics\n"
+    path = tmp_path / "votes.tsv"
+    path.write_text("item\trater1\trater2\n" + rows, encoding="utf-8")
+    message = " ".join(agreement("report", path, expect=2).err.split())
+    assert "votes.tsv, line 310" in message and "'politics' has no heading" in message and "in line 1;" in message
+    path.write_text("item\trater1\trater2\trater3\n" + rows, encoding="utf-8")
+    assert read(path)["label"][:3] == (309, 3, 619)
+
+
+def test_ner_annotators_files_give_what_a_table_of_their_spans_gives(save):
+    texts = ["Ola met Jan in Oslo", "🙂 Ewa left Rome"]
+    marked = {"ada": [[(0, 3)], [(2, 5)]], "ben": [[(0, 3), (8, 11)], [(11, 15)]]}
+    rows, paths = [], []
+    for who, own in marked.items():
+        rows += [[t, who, t, *span] for t, spans in zip(texts, own, strict=True) for span in spans]
+        entries = [
+            [text, {"entities": [[start + n, end + n, "NAME"] for start, end in spans]}]  # the emoji counts twice
+            for n, (text, spans) in enumerate(zip(texts, own, strict=True))
+        ]
+        entries += [None, ["", {"entities": []}]]
+        paths.append(save({"classes": ["NAME"], "annotations": entries}, f"{who}.json"))
+    table = save([["item", "annotator", "text", "start", "end"], *rows])
+    assert read(*paths, "--kind", "spans") == {"entities": read(table, "--kind", "spans")["spans"]}
