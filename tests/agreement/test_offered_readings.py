@@ -181,3 +181,36 @@ def test_ner_annotators_files_give_what_a_table_of_their_spans_gives(save):
         paths.append(save({"classes": ["NAME"], "annotations": entries}, f"{who}.json"))
     table = save([["item", "annotator", "text", "start", "end"], *rows])
     assert read(*paths, "--kind", "spans") == {"entities": read(table, "--kind", "spans")["spans"]}
+
+
+def test_one_persons_file_of_spans(save):
+    path = save([{"id": n, "text": f"Ola met {n}", "labels": [[0, 3, "NAME"]]} for n in range(3)], "marks.jsonl")
+    assert offers(path, "--kind", "spans")["the file is one person's"][0].startswith("labels: 3 items, 1 annotator")
+
+
+def test_a_record_for_each_thing_that_one_person_judged(save):
+    def row(who, pair):
+        told = {
+            f"draft {n}": {
+                "lines": [f"This is the long line number {k} of the draft {i}." for k in (1, 2)],
+                "topic": BY_ITEM[i][who],
+            }
+            for n, i in pair
+        }
+        return {"id": pair[0][1], "article": [f"The one long sentence of the article {pair[0][1]}."], **told}
+
+    pairs = [[(1, a), (2, b)] for a, b in zip(ITEMS[:4], ITEMS[4:], strict=True)]
+    paths = [save([row(who, pair) for pair in pairs], f"{who}.jsonl") for who in PEOPLE]
+    assert follow("were each judged", *paths) == {"topic": USUAL}
+
+
+@pytest.mark.parametrize("name", ["sheet.csv", "sheet.tsv"])
+def test_blank_headings_number_no_annotators(save, name):
+    rows = [[f"Paper {n}", 2000 + n % 3, "Oslo", *row] for n, row in enumerate(ratings(20, 5))]
+    path = save([["", "", "", "Novel", "Simple", "Fast", "Fair", "Clear"], *rows], name)
+    assert "it is not clear" in agreement("report", path, expect=2).err
+
+
+def test_a_column_of_ticks_names_no_rater(save):
+    rows = [[f"Line {n}", "x" * (n % 2), *row] for n, row in enumerate(ratings(20, 2))]
+    assert read(save([["text", "first person", "score1", "score2"], *rows]))["label"][:2] == (20, 2)

@@ -145,11 +145,22 @@ def _layout(file: Reading, reader: KindReader) -> _Layout:
         annotator = None
     elif not annotator and (not file.several or table.find(*columns.ANNOTATOR)):
         anonymous = may_lack and not table.find(*columns.ANNOTATOR)
-        annotator = None if anonymous else table.require(*columns.ANNOTATOR, flag="--annotator")
+        annotator = None if anonymous else _annotator_column(file)
     item = columns.named(table, as_list(options.get("item")), "--item")
     item = item or _item_column(file, used | {annotator}, may_lack=may_lack)
     question = next(iter(columns.named(table, as_list(options.get("question")), "--question")), None)
     return _Layout(item, annotator, question or _question_column(file, item), parts, lists, spread, anonymous)
+
+
+def _annotator_column(file: Reading) -> str:
+    table = file.table
+    if name := table.find(*columns.ANNOTATOR):
+        return name
+    named = filter(columns.may_name_people, table.columns)
+    alternatives = [Alternative(f"the annotator is {name!r}", {"annotator": name}, rival=True) for name in named]
+    alternatives.append(Alternative("the file is one person's", {"annotator_from_filename": True}, rival=True))
+    cause = f"there is no 'annotator' column among {some(table.columns, 20)}"
+    raise Unclear(cause, alternatives, file=table.path, fix="Name it with --annotator.")
 
 
 def _are_parts(file: Reading, form: FileForm, labels: list[str]) -> bool:

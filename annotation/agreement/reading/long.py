@@ -13,6 +13,7 @@ from annotation.agreement.reading.answers import CHUNK_ROWS, Collection, Roles, 
 from annotation.agreement.reading.cells import counts_rows, is_prose, structure
 from annotation.agreement.reading.columns import Sample
 from annotation.agreement.reading.declared import DECLARING_COLUMNS, is_best_match, level_in_table, question_in_table
+from annotation.agreement.reading.side_by_side import PART
 from annotation.agreement.votes import FileOptions, as_list
 from annotation.errors import InputError
 from annotation.files.tables import Table, cell_text
@@ -183,6 +184,8 @@ def read_long(
                     asked = question_in_table(task, name, declaration) if layout.checked else None
                     answers.declare(level_in_table(task, name, declaration), asked)
                 answers.checked, answers.from_table = layout.checked, not layout.checked
+                if PART in layout.item:  # --parts was about the columns, so a record's keys are questions as usual
+                    answers.parts = "questions"
                 if layout.extras and not layout.checked:  # in anybody else's table, these names may mean anything
                     foreign = ["raters", "overlap", "weighed", "prior", "subject"]
                     if not is_best_match(task, name):

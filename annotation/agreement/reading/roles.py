@@ -58,9 +58,16 @@ def may_be_answers(name: str, cells: list[str]) -> bool:
         return False
     if columns.may_name_people(name) or columns.describes_people(name) or name.startswith("_") or counts_rows(cells):
         return False
-    if isinstance(parsed(given[0]), dict | list):
+    if isinstance(first := parsed(given[0]), dict | list):
+        return isinstance(first, dict) or not _are_sentences(given)
+    if all(map(looks_numeric, set(given))):
         return True
-    return all(map(looks_numeric, set(given))) or (len(set(given)) <= MAX_CLASSES and not is_prose(given))
+    return len(set(given)) <= MAX_CLASSES and not (is_prose(given) or _names_a_side(name))
+
+
+def _are_sentences(lists: list[str]) -> bool:
+    members = [member for cell in map(parsed, lists[:200]) if isinstance(cell, list) for member in cell]
+    return bool(members) and all(isinstance(member, str) for member in members) and is_prose(members)
 
 
 def _depends_on(cells: list[str], keys: list[Any], share: float) -> bool:
@@ -181,13 +188,18 @@ def _are_measurements(cells: list[str]) -> bool:
 
 
 def _is_id(name: str) -> bool:
-    """Also such as `bbcid`, though "valid" ends so too; `HitIdAnon`; and `model_a`."""
+    """Also such as `bbcid`, though "valid" ends so too, and `HitIdAnon`."""
     has_id = re.search(r"(?i:[^aeilpt]id)$|[a-z]Id[A-Z]", name)
-    return bool(has_id) or columns.is_id(name) or columns.divides_items(re.sub(r"[\W_][ab12]$", "", name))
+    return bool(has_id) or columns.is_id(name) or columns.divides_items(name)
+
+
+def _names_a_side(name: str) -> bool:
+    """Such as `model_a`."""
+    return columns.divides_items(re.sub(r"[\W_][ab12]$", "", name))
 
 
 def may_be_key(name: str) -> bool:
-    return _is_id(name) or columns.is_among(name, (*columns.ITEM, *columns.TEXT, *columns.IMAGE))
+    return _is_id(name) or _names_a_side(name) or columns.is_among(name, (*columns.ITEM, *columns.TEXT, *columns.IMAGE))
 
 
 def _partition(texts: Texts, key: list[str]) -> tuple[int, ...]:

@@ -232,9 +232,8 @@ def _keys_to_read(answers: Answers, collection: Collection) -> tuple[set[str], s
     texts = defaultdict(list)
     for label in answers.first("label", _SAMPLE):
         for key, part in _parts_of(label):
-            if isinstance(part, str) and part.strip():
-                texts[key].append(part)
-            texts.setdefault(key, [])
+            members = part if isinstance(part, list | tuple) else [part]
+            texts[key] += [member for member in members if isinstance(member, str) and member.strip()]
     if chosen := {key for key in texts if fold(key) in map(fold, collection.chosen_parts)}:
         return chosen, set()
     about = [key for key in texts if columns.is_summary(key) or columns.is_id(key) or columns.may_name_people(key)]

@@ -51,7 +51,7 @@ def looks_wide(file: Reading) -> bool:
     table = file.table
     if sum(map(columns.names_a_person, table.columns)) > 1 or named_seats(table.columns, file.sample):
         return True
-    digits = [name for name in table.columns if name.isdecimal()]
+    digits = [name for name in table.headings or table.columns if name.isdecimal()]  # a blank is named by its place
     tall = len(file.sample[table.columns[0]]) > len(table.columns)
     if len(digits) > 2 and digits == [str(number) for number in range(1, len(digits) + 1)]:
         return tall or bool(table.find(*columns.ITEM, *columns.TEXT))
@@ -291,7 +291,8 @@ def _check_people(file: Reading, seats: dict[str, Seat], others: list[str], ids:
 
 
 def _may_name_the_rater(name: str, cells: list[Any]) -> bool:
-    recur = 1 < len(set(map(cell_text, cells))) <= len(cells) / 2
+    names = set(map(cell_text, cells))
+    recur = "" not in names and 1 < len(names) <= len(cells) / 2
     return recur and columns.may_name_people(name) and not columns.is_summary(name)
 
 
