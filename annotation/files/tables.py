@@ -239,13 +239,13 @@ def _grid(
         cells = cells + [""] * (width - len(cells))
         if _filled(cells[width:]) or _filled([cells[i] for i in unused]):
             extra = next(filter(None, _texts([*cells[width:], *(cells[i] for i in unused)])))
-            raise InputError(
-                f"the row has more cells than the {len(columns)} columns, so {clip(extra)!r} has no heading",
-                file=path,
-                place=table.place(number),
-                fix=f"If a cell holds the separator, put quotes around it. Otherwise add a heading in "
-                f"{table.place(start)}; rows without that cell can stay as they are.",
-            )
+            cause = f"the row has more cells than the {len(columns)} columns, so {clip(extra)!r} has no heading"
+            fix = f"Add one in {table.place(start)}; rows without that cell can stay as they are."
+            if kind == "csv":
+                fix += " Or, if a cell holds the separator, put quotes around it."
+            elif table.sheets[1:]:
+                fix += f" This is the sheet {table.sheet!r}, and --sheet chooses another."
+            raise table.refusal(number, cause, fix)
         return [cells[i] for i in used]
 
     def records() -> Iterator[Record]:

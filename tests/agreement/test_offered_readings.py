@@ -214,3 +214,15 @@ def test_blank_headings_number_no_annotators(save, name):
 def test_a_column_of_ticks_names_no_rater(save):
     rows = [[f"Line {n}", "x" * (n % 2), *row] for n, row in enumerate(ratings(20, 2))]
     assert read(save([["text", "first person", "score1", "score2"], *rows]))["label"][:2] == (20, 2)
+
+
+def test_counts_among_other_numbers(save):
+    counts = [sorted((0, 1, 3 + n % 2), key=lambda count: (count * 7 + n) % 5) for n in range(20)]
+    rows = [[f"clip {n}", *row, "calm", 7 * n % 50, n % 9] for n, row in enumerate(counts)]
+    path = save([["clip", "red", "green", "blue", "mood", "loudness", "pitch"], *rows])
+    assert follow("'red', 'green' and 'blue' each count", path)["label"][:3] == (20, 5, 90)
+
+
+def test_a_settled_label_is_not_offered_as_one_more_annotator(save):
+    rows = [[item, given["ann1"], *given.values()] for item, given in BY_ITEM.items()]
+    assert len(offers(save([["id", "label", "P1", "P2", "P3"], *rows]))) == 1

@@ -2,13 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from statistics import fmean
 from typing import Any
 
+from more_itertools import split_at
+
 from annotation.agreement.reading import columns
 from annotation.agreement.reading.alternatives import Alternative
 from annotation.agreement.reading.cells import (
+    counts_rows,
     parsed,
     split_labels,
     structure,
@@ -73,7 +77,8 @@ def _readings(file: Reading, texts: Texts, *, by_file: bool) -> list[Alternative
     if by_file:
         matrices = [] if file.options.get("annotator") else list(_matrices(file, texts))
         return [*of_one_person(file, texts), *matrices]
-    listed, numbered, in_rows = list(_listed(file)), _numbered(file, texts), list(by_judgement(file, texts))
+    listed, numbered = [*_listed(file), *_counted(file, texts)], _numbered(file, texts)
+    in_rows = list(by_judgement(file, texts))
     if listed or numbered:  # a row then holds several people's answers, and is hardly that of one who has no name
         in_rows = [each for each in in_rows if each.options["annotator"] != NOBODY]
     found = [*listed, *in_rows]
@@ -84,7 +89,8 @@ def _readings(file: Reading, texts: Texts, *, by_file: bool) -> list[Alternative
         found = [Alternative(f"the columns {some(people, 3)} are annotators", by_column), *others]
     if named and any(each.options.get("annotator") != NOBODY for each in found):
         return found
-    return [*numbered, *([] if named else _matrices(file, texts)), *found]
+    settled = numbered and file.table.find(*columns.LABEL)  # that column would pass for one more annotator
+    return [*numbered, *([] if named or settled else _matrices(file, texts)), *found]
 
 
 def header_is_data(file: Reading) -> bool:
@@ -143,6 +149,16 @@ def _repeats_a_member(cell: Any) -> bool:
     if not isinstance(members, list) or len(members) < 2:
         return False
     return isinstance(members[0], dict) or 4 * len(set(map(cell_text, members))) <= 3 * len(members)
+
+
+def _counted(file: Reading, texts: Texts) -> Iterator[Alternative]:
+    """Neighbouring columns of counts, among other columns of numbers that hide them."""
+    if file.options.get("label") or file.table.find(*columns.ANNOTATOR) or may_be_counts(file):
+        return
+    whole = {name for name, cells in texts.items() if all(map(str.isdecimal, cells)) and not counts_rows(cells)}
+    names = max(split_at(texts, lambda name: name not in whole), key=len)
+    if len(names) > 2 and may_be_counts(replace(file, options={**file.options, "label": names})):
+        yield Alternative(f"{some(names, 3)} each count the votes for a class", {"counts": True, "label": names})
 
 
 def _numbered(file: Reading, texts: Texts) -> list[Alternative]:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from itertools import combinations, islice, product
+from itertools import combinations, filterfalse, islice, product
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -163,7 +163,7 @@ def _fits(texts: Texts, parts: list[str], chosen: list[str], people: list[str]) 
     joinable = [name for name in parts if may_be_key(name) or not all(map(looks_numeric, set(texts[name])))]
     keys = [[name] for name in parts] + [[a, b] for a, b in combinations(joinable, 2) if may_be_key(a)]
     found: list[_Fit] = []
-    for person, key in product(people[:2] or parts, [chosen] if chosen else keys):
+    for person, key in product(people[:2] or filterfalse(columns.lists_answers, parts), [chosen] if chosen else keys):
         needless = key[1:] and not may_be_key(key[1]) and ([key[0]], person) in ((fit.key, fit.person) for fit in found)
         if person in key or needless:
             continue
