@@ -132,7 +132,7 @@ class Question:
         return self.kind.settle(self, answers)
 
     def matches(self, answer: Any, known: Any) -> bool:
-        """Whether an answer to a check item is right. A rating may be off by a fifth of its scale."""
+        """Whether an answer to a check item is right. A mean from 1 to 5 may be off by 0.8, a fifth of its range."""
         return self.kind.matches(self, answer, known)
 
     def as_json(self) -> dict[str, Any]:

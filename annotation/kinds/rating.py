@@ -103,7 +103,7 @@ class Rating(Choice):
         return Control(markup.box("scale", xml), _STYLE)
 
     def matches(self, question: Question, answer: Any, known: Any) -> bool:
-        """Where the label is a mean, an answer may be off by a fifth of the scale."""
+        """Where the label is a mean, an answer may be off by a fifth of the range: by 0.8 from 1 to 5."""
         leeway = (max(question.choices) - min(question.choices)) / 5 if question.consensus == "mean" else 0
         return bool(abs(answer - known) <= leeway)
 

@@ -312,7 +312,7 @@ def test_the_home_page_leads_to_each_task_and_to_every_earlier_answer(workspace,
     with open_page(browser, studio.link("ann1"), start=False, **size) as tab:
         page = tab.page
         with page.expect_navigation():
-            page.locator(".task", has_text="Mending").get_by_text("Do this task first").click()
+            page.locator(".task", has_text="Mending").get_by_text("Switch to this task").click()
         tab.rest()
         assert tab.item["task"] == "mend"
         tab.follow("Your work")

@@ -86,5 +86,5 @@ def test_only_a_task_that_would_not_come_next_can_be_done_first(site, workspace)
     for task in ("write", "other"):
         cb.assign(workspace, task, ["ann1"])
     person = Person(site.server.link("ann1"))
-    (link,) = home(person).find_all("a", string="Do this task first")
+    (link,) = home(person).find_all("a", string="Switch to this task")
     assert (person.next()["task"], link["href"]) == ("other", "/work?task=write")
