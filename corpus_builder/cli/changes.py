@@ -40,7 +40,7 @@ def _do(
 
     if dry_run:
         _show((forecast(opened) if forecast else rehearse(opened, action)).lines())
-        say("Nothing was changed.")
+        say("Only the workspace's format was changed." if opened.was_migrated else "Nothing was changed.")
         next_step("run the same command without --dry-run")
         raise typer.Exit
     effect = carry_out(opened, action, in_steps=bool(forecast))

@@ -227,10 +227,10 @@ def backup(
     ] = False,
 ) -> None:
     """Make a consistent copy of the workspace, even while it is in use."""
-    from corpus_builder.workspace import Workspace
     from corpus_builder.workspace import backup as library
+    from corpus_builder.workspace.folder import Unmigrated
 
-    with Workspace(workspace) as opened, progress_bars() as progress:
+    with Unmigrated(workspace) as opened, progress_bars() as progress:
         copy = library.backup(opened, output, replace=replace, progress=progress)
     _show_copy("Backed up", copy)
     next_step(f"keep it on another disk. To open it: corpus-builder restore {quoted(output)} -w NEW_FOLDER")

@@ -48,31 +48,50 @@ class _Reader(sqlite3.Connection):
 
 
 def connect(path: Path, *, read_only: bool = False) -> sqlite3.Connection:
-    """Open the database in autocommit mode, creating or migrating it as needed.
+    """Open the database in autocommit mode, creating it if it is new.
 
-    A migration is one transaction: a killed one leaves the old format whole, and a second process waits for the
-    first. A read-only database of an older format is migrated in a temporary copy.
+    One of an older format is left for `migrate`. If it is read-only, a temporary copy is migrated and opened.
     """
     db = reader(path) if read_only else sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
     try:
         db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
-        outdated = _version(db, path) < FORMAT_VERSION
+        version = _version(db, path)
         if not read_only:
             _use_log(db)
             db.execute("PRAGMA synchronous = NORMAL")
-            if outdated:
-                with transaction(db):
-                    _upgrade(db, _version(db, path))
-        elif outdated:
+            if not version:
+                migrate(db, path)
+        elif version < FORMAT_VERSION:
             db.close()
-            db = _reader_of_copy(path, migrate=True)
+            db = _reader_of_copy(path, migrated=True)
     except BaseException as error:
         db.close()
-        if is_damage(error):
-            raise InputError(f"the database is damaged ({error})", file=path, fix=RESTORE) from None
+        _blame_damage(error, path)
         raise
     db.row_factory = sqlite3.Row
     return db
+
+
+def migrate(db: sqlite3.Connection, path: Path) -> int | None:
+    """Bring a database to today's format. Returns the format that it had, or None if this call changed nothing.
+
+    It is one transaction: a killed one leaves the old format whole, and a second process waits for the first.
+    """
+    try:
+        if _version(db, path) == FORMAT_VERSION:
+            return None
+        with transaction(db):
+            version = _version(db, path)
+            _upgrade(db, version)
+    except sqlite3.DatabaseError as error:
+        _blame_damage(error, path)
+        raise
+    return version if version < FORMAT_VERSION else None
+
+
+def _blame_damage(error: BaseException, path: Path) -> None:
+    if is_damage(error):
+        raise InputError(f"the database is damaged ({error})", file=path, fix=RESTORE) from None
 
 
 def _use_log(db: sqlite3.Connection, tries: int = 100) -> None:
@@ -95,13 +114,15 @@ def reader(path: Path) -> _Reader:
     return sqlite3.connect(address, uri=True, timeout=BUSY_SECONDS, isolation_level=None, factory=_Reader)
 
 
-def _reader_of_copy(path: Path, *, migrate: bool = False) -> _Reader:
+def _reader_of_copy(path: Path, *, migrated: bool = False) -> _Reader:
     scratch = TemporaryDirectory(prefix="corpus-builder-")
     copy = Path(scratch.name, path.name)
     for suffix in ("", "-wal"):
         if Path(f"{path}{suffix}").exists():
             shutil.copyfile(f"{path}{suffix}", f"{copy}{suffix}")
-    with closing(connect(copy) if migrate else sqlite3.connect(copy)) as writer:
+    with closing(connect(copy) if migrated else sqlite3.connect(copy)) as writer:
+        if migrated:
+            migrate(writer, copy)
         writer.execute("PRAGMA wal_checkpoint")
     db = reader(copy)
     db.scratch = scratch

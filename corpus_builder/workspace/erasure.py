@@ -39,7 +39,10 @@ def as_words(words: Collection[str]) -> re.Pattern[str]:
 
 
 def record_copy(workspace: Workspace, kind: CopyKind, path: Path) -> None:
-    """Note whom a new backup or release holds. One that was made is never called a failure for want of this."""
+    """Note whom a new backup or release holds. One that was made is never called a failure for want of this.
+
+    A database of an older format has no place for the note.
+    """
     held = "name FROM annotators" if kind == "backup" else "DISTINCT annotator FROM answer_totals WHERE answers"
     if not workspace.read_only:
         with suppress(sqlite3.OperationalError, UnicodeError), workspace.transaction():

@@ -1,6 +1,7 @@
 """The `Workspace` handle."""
 
 import errno
+import logging
 import os
 import re
 import shutil
@@ -34,7 +35,10 @@ class Workspace:
     """One folder that holds a corpus in the making. Use it in a `with` block, from one thread."""
 
     def __init__(self, path: str | Path = ".", *, create: bool = False) -> None:
-        """Open the workspace at `path`. With `create`, make it first if it is not there."""
+        """Open the workspace at `path`. With `create`, make it first if it is not there.
+
+        One of an older format is migrated once its settings have been read, and a warning is logged.
+        """
         self.root = expand_home(path).resolve()
         settings_file, database_file = self.root / SETTINGS_FILE, self.root / DATABASE_FILE
         if self.root.is_file():
@@ -49,9 +53,18 @@ class Workspace:
         self._db = database.connect(database_file, read_only=self.read_only)
         try:
             self.settings = self._read_settings()
+            self.was_migrated = self._migrate()
         except BaseException:
             self.close()
             raise
+
+    def _migrate(self) -> bool:
+        if earlier := database.migrate(self._db, self.root / DATABASE_FILE):
+            logging.getLogger(__name__).warning(
+                f"The workspace was migrated from format {earlier} to format {database.FORMAT_VERSION}. "
+                "Earlier versions of corpus-builder can no longer open it."
+            )
+        return bool(earlier)
 
     def _read_settings(self) -> Settings:
         """Lost settings are never replaced by defaults, which would, for one, release what was taken down."""
@@ -192,6 +205,13 @@ class Workspace:
             with closing(database.reader(file)) as db:
                 if damage := database.find_damage(db):
                     raise InputError(f"the database is damaged ({damage})", file=file, fix=database.RESTORE) from error
+
+
+class Unmigrated(Workspace):
+    """A workspace that keeps the format that it has. It serves only for making a backup."""
+
+    def _migrate(self) -> bool:
+        return False
 
 
 def _is_blank(file: Path) -> bool:

@@ -1,5 +1,7 @@
 import hashlib
+import json
 import re
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -10,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from corpus_builder.workspace import Workspace, database
+from tests.support.commands import argv, cli
 from tests.support.workspaces import format_1, of_format
 
 SCHEMA = Path(database.__file__).with_name("schema")
@@ -32,7 +35,10 @@ def transaction(db, transaction=database.transaction):
     return transaction(db)
 
 database._upgrade, database.transaction = upgrade, transaction
-database.connect(Path(sys.argv[1], "corpus.sqlite")).close()
+path = Path(sys.argv[1], "corpus.sqlite")
+db = database.connect(path)
+database.migrate(db, path)
+db.close()
 """
 
 
@@ -89,6 +95,48 @@ def test_a_migration_that_fails_changes_nothing(tmp_path, monkeypatch):
     with pytest.raises(sqlite3.OperationalError):
         Workspace(root)
     assert dump(root) == before
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_migration_is_announced_once_and_not_among_the_results(tmp_path, version):
+    words = argv("status", "-w", of_format(version, tmp_path), "--json")
+    first, second = (subprocess.run(words, capture_output=True, text=True, check=True) for _ in range(2))
+    assert first.stderr.count(f"from format {version} to format 3. Earlier versions") == 1
+    assert "format" not in second.stderr and json.loads(first.stdout) == json.loads(second.stdout)
+
+
+def test_a_new_workspace_announces_no_migration(tmp_path, caplog):
+    cli("init", "-w", tmp_path / "new")
+    assert not caplog.messages
+
+
+@pytest.mark.parametrize("settings", ["language = ", 'langauge = "pl"', ""])
+def test_settings_that_cannot_be_read_stop_a_migration(tmp_path, settings):
+    root = of_format(2, tmp_path)
+    before = dump(root)
+    (root / "corpus.toml").write_text(settings, encoding="utf-8")
+    assert "corpus.toml" in cli("status", "-w", root, expect=2).err
+    assert dump(root) == before
+
+
+def test_a_dry_run_that_migrates_does_not_claim_to_have_changed_nothing(tmp_path):
+    words = ("void", "-w", format_1(tmp_path), "--annotator", "sim1", "--reason", "x", "--dry-run")
+    first, second = cli(*words).out, cli(*words).out
+    assert "Only the workspace's format was changed." in first and "Nothing was changed" not in first
+    assert "Nothing was changed." in second
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_backup_leaves_an_older_workspace_in_its_format(tmp_path, version):
+    root, copy = of_format(version, tmp_path), tmp_path / "copy"
+    before = dump(root)
+    for _ in range(2):
+        cli("backup", "-w", root, "--output", copy)
+    assert dump(root) == before == dump(shutil.copytree(copy / "state", tmp_path / "state"))
+    cli("restore", copy, "-w", tmp_path / "again")
+    assert cli("status", "-w", tmp_path / "again", "--json").json == cli("status", "-w", root, "--json").json
+    cli("backup", "-w", root, "--output", copy)
+    assert dump(copy / "state")[0] == 3
 
 
 def test_a_migrated_workspace_has_the_schema_of_a_new_one(workspace, migrated):
