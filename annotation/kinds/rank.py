@@ -141,7 +141,7 @@ def _place_of(heading: str) -> int | None:
 @lru_cache(maxsize=64)
 def _sides(headings: tuple[Any, ...]) -> list[tuple[str, str]]:
     """For each of two or more options in a row, the column that names it and the column of its rank."""
-    names, ranks = {}, {}
+    names, ranks = dict[str, Any](), dict[str, Any]()
     for heading, folded in ((heading, fold(str(heading))) for heading in headings):
         if (side := _NAME_OR_RANK.sub("", folded)) != folded and _SIDE.fullmatch(side):
             (ranks if "rank" in folded else names)[side] = heading

@@ -30,6 +30,8 @@ class WordNet:
         self._hypernyms: dict[str, list[str]] = {}
         for part in _PARTS:
             self._read(found / f"data.{part}")
+            if not self._senses:
+                raise InputError("there is no synset in this file", file=found / f"data.{part}", fix="Reinstall it.")
 
     def _read(self, path: Path) -> None:
         for number, line in enumerate(read_lines(path), 1):

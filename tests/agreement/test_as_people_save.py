@@ -3,6 +3,7 @@
 import json
 import math
 
+import pandas as pd
 import pytest
 
 from tests.agreement.invented import BY_ITEM, SETS, USUAL, VOTES, sets
@@ -168,3 +169,9 @@ def test_a_file_for_each_person_with_no_header(save):
 def test_lists_of_ratings_with_no_header(save):
     path = save([[item, 1.5, 0.5, json.dumps([*map(CODE.get, given.values())])] for item, given in BY_ITEM.items()])
     assert list(follow("the first row is data, and each list", path).values()) == [USUAL]
+
+
+@pytest.mark.parametrize("write", [pd.DataFrame.to_parquet, pd.DataFrame.to_feather])
+def test_a_table_without_columns_is_refused(tmp_path, write):
+    write(pd.DataFrame(), tmp_path / "votes")
+    assert "has no columns" in agreement("report", tmp_path / "votes", expect=2).err

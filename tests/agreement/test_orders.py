@@ -293,6 +293,20 @@ def test_rows_that_name_two_systems_with_their_ranks(headings, unused, tmp_path)
     assert sorted(one.name for one in ranks.systems) == sorted(NAMES)
 
 
+@pytest.mark.parametrize("spelling", ["0.0", "\uff10", ""])
+def test_an_input_is_the_same_in_any_spelling_and_is_never_left_out(spelling, tmp_path):
+    votes = [(item[1:], who, order) for item, who, order in simulated(3)]
+    pairs = in_pairs(votes, ["item", "rater", "model_a", "rank_a", "model_b", "rank_b"])
+    pairs.loc[0, "item"] = spelling
+    if spelling:
+        assert only(saved(pairs, tmp_path), "rank").items == 18
+    else:
+        assert (
+            "line 2: this answer has no item"
+            in agreement("report", saved(pairs, tmp_path), "--kind=rank", expect=2).err
+        )
+
+
 def test_the_column_that_tells_repeated_orders_apart_is_named(tmp_path):
     votes = as_lists(simulated(6))
     path = saved(pd.concat([votes.assign(aspect="style"), votes.assign(aspect="facts")]), tmp_path)

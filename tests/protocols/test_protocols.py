@@ -118,6 +118,12 @@ def test_a_hierarchy_is_derived_from_wordnet_and_checked_against_it():
     assert [doubt.path for doubt in check_taxonomy(wrong, wordnet)] == list(class_paths(wrong))[2:]
 
 
+def test_an_empty_wordnet_is_refused(tmp_path):
+    (tmp_path / "data.noun").touch()
+    with pytest.raises(InputError, match=r"data\.noun.*no synset"):
+        WordNet(tmp_path)
+
+
 def test_flags_count_only_for_images_that_were_shown():
     values = {"flag": ["b", "z"], "flag_reason": ["broken", "private", "=other"]}
     view = {"sentence": "A cat.", "candidates": ["a", "b", "z"], "order": [0, 1]}

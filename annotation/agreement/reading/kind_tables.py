@@ -274,6 +274,8 @@ def _from_whole_rows(file: Reading, layout: _Layout, kind: str) -> Iterator[tupl
     seconds, separator = _seconds(file), file.options.get("separator")
     for number, question, item, named, row in _rows(file, layout):
         who = None if layout.anonymous else named
+        if layout.item and not item and any(cell_text(row[name]) for name in (*layout.spread, *layout.lists)):
+            raise file.table.refusal(number, "this answer has no item", "Fill it in, or delete the row.")
         if layout.spread:
             record = {name: row[name] for name in layout.spread}
             parts = [record] if any(map(cell_text, record.values())) else []

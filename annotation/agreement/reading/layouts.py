@@ -44,6 +44,8 @@ _MARKS = ("annotation_id", "timestamp", "StartDate", "ResponseId", "Finished")
 
 
 def sample_of(table: Table) -> columns.Sample:
+    if not table.columns:
+        raise InputError("the table has no columns", file=table.path, fix="Check that it was saved.")
     rows = [cells for _, cells in islice(table.records(), max(200, _SAMPLE_CELLS // len(table.columns) // 5))]
     if not rows:
         raise InputError("there are no rows below the header", file=table.path, fix="Check that it was saved.")

@@ -14,7 +14,7 @@ from annotation.wording import some
 
 _BLANKS = re.compile(r"[\s\u200b\ufeff]+")
 _FULL_STOP = re.compile(r"(?<=\w)[.。]\s*$")
-_WHOLE = re.compile(r"-?[0-9]+\.0")
+_WHOLE = re.compile(r"(?<!\S)(-?[0-9]+)\.0(?!\S)")  # also as a part of an id
 _MAX_LABELS_TO_COMPARE = 200
 
 
@@ -27,9 +27,9 @@ def loose_id(text: str) -> str:
     """An item's id without its case, its runs of spaces, or the ".0" that pandas gives a whole number."""
     if text.isascii() and text.isalnum():  # most are, and there may be millions
         return text.lower()
-    if text.endswith(".0") and _WHOLE.fullmatch(text):
-        return text[:-2]
-    return " ".join((text if text.isascii() else unicodedata.normalize("NFC", text)).casefold().split())
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.translate(TO_ASCII))
+    return " ".join((_WHOLE.sub(r"\1", text) if ".0" in text else text).casefold().split())
 
 
 def missing_test(codes: Sequence[str]) -> Callable[[str], bool]:

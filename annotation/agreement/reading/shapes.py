@@ -229,7 +229,7 @@ def _parts_of(label: Any) -> Iterator[tuple[str, Any]]:
 
 def _keys_to_read(answers: Answers, collection: Collection) -> tuple[set[str], set[str]]:
     """The keys that --label chose; and those that hold no judgements, which are named in a note or as not scored."""
-    texts = defaultdict(list)
+    texts: defaultdict[str, list[str]] = defaultdict(list)
     for label in answers.first("label", _SAMPLE):
         for key, part in _parts_of(label):
             members = part if isinstance(part, list | tuple) else [part]
