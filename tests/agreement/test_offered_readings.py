@@ -6,7 +6,7 @@ import random
 import pytest
 
 from tests.agreement.invented import BY_ITEM, USUAL, VOTES
-from tests.agreement.offers import follow, offers, read
+from tests.agreement.offers import follow, offers, read, report
 from tests.support.commands import agreement
 
 CODE = {"sport": 1, "politics": 2}
@@ -226,3 +226,26 @@ def test_counts_among_other_numbers(save):
 def test_a_settled_label_is_not_offered_as_one_more_annotator(save):
     rows = [[item, given["ann1"], *given.values()] for item, given in BY_ITEM.items()]
     assert len(offers(save([["id", "label", "P1", "P2", "P3"], *rows]))) == 1
+
+
+@pytest.mark.parametrize(("scale", "gap"), [((1, 6), "-1"), ((0, 3), "-1.0")])
+def test_minus_one_below_a_scale_may_mean_no_answer(save, scale, gap):
+    code = dict(zip(CODE, scale, strict=True))
+    path = save([["item", "rater", "label"], *([i, w, code[x]] for i, w, x in VOTES), ["t1", "late", gap]])
+    assert follow("means no answer", path) == {"label": USUAL}
+    assert follow("is an answer", path)["label"][:3] == (8, 4, 25)
+
+
+@pytest.mark.parametrize("scale", [(-1, 0, 1), (-3, -1, 3), (-1, 0.5, 4)])
+def test_minus_one_on_a_scale_is_an_answer(save, scale):
+    path = save([["item", "rater", "label"], *([i, w, scale[n % 3]] for n, (i, w, _) in enumerate(VOTES))])
+    assert read(path)["label"][:3] == (8, 3, 24)
+
+
+def test_dropping_most_answers_is_not_offered(save):
+    assert not offers(save([["item", "rater", "label"], *VOTES * 4]))
+
+
+def test_counts_are_named_by_a_column_that_tells_the_rows_apart(save):
+    rows = [["train", f"{item}.png", *map([*given.values()].count, CODE)] for item, given in BY_ITEM.items()]
+    assert "the item 't1.png'" in " ".join(report(save([["usage", "shot", *CODE], *rows]))["notes"])

@@ -297,7 +297,7 @@ def unclear_repeats(votes: ReadVotes, later: Ints, earlier: int) -> Unclear:
         alternatives.append(Alternative("each row is an item of its own", {"item": [ROW]}))
     lossy = 10 * len(later) > len(votes.rows)
     explained = any(not left for left, _ in telling.values())
-    if not (lossy and explained):
+    if not (lossy and explained) and 3 * len(later) <= 2 * len(votes.rows):  # with more, the item is misnamed
         for rule in ("first", "last"):
             meaning = f"a person's {rule} answer in the file counts, and {count(len(later), 'answer')} can go"
             alternatives.append(Alternative(meaning, {"duplicates": rule}, lossy=lossy or rule == "last"))

@@ -100,7 +100,10 @@ def read_counts(file: Reading, prefix: str) -> None:
     into.note(f"{some(names, 12)} were read as counts of votes{why}. There are no figures for people.")
     ids, text = id_columns(table, file.options), table.find(*columns.TEXT)
     topic = question_column(file)
-    about = [name for name in table.columns if name not in (*names, *topic)][:1]
+    others = [name for name in table.columns if name not in (*names, *topic)]
+    about = sorted(others, key=lambda name: 2 * len(set(map(cell_text, file.sample[name]))) < len(file.sample[name]))[
+        :1
+    ]
 
     def tallies() -> Iterator[tuple[int, str, dict[str, int], dict[str, Any]]]:
         for number, item, cells in item_rows(table, ids, about, prefix, into):

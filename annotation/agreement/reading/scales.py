@@ -283,11 +283,15 @@ class LabelReader:
     def _check_codes(self, texts: list[str], numbers: Floats) -> None:
         """Stop at a number such as -99 that lies far from all the others, unless an empty --missing keeps it."""
         coded, missing = np.isin(numbers, _MISSING_CODES), as_list(self.options.get("missing"))
+        # -1 is a step of many a scale, but of none that runs on to 3 and has no other step below 0.
+        lone = (numbers == -1) & (numbers[~coded].min(initial=0) == -1) & (numbers[~coded].max(initial=0) >= 3)
+        lone &= bool((numbers % 1 == 0).all())
+        coded |= lone
         if "" in missing or self.answers.checked or not coded.any() or len(scale := np.unique(numbers[~coded])) < 2:
             return
         low, high = scale[0], scale[-1]
         far = (numbers < low - 2 * (high - low)) | (numbers > high + 2 * (high - low)) | ((numbers <= -99) & (low >= 0))
-        if not len(codes := np.flatnonzero(far)):
+        if not len(codes := np.flatnonzero(far | lone)):
             return
         file, place = self.answers.where(self.first_row(self.positions[codes[0]]))
         if file:
