@@ -101,9 +101,8 @@ def read_counts(file: Reading, prefix: str) -> None:
     ids, text = id_columns(table, file.options), table.find(*columns.TEXT)
     topic = question_column(file)
     others = [name for name in table.columns if name not in (*names, *topic)]
-    about = sorted(others, key=lambda name: 2 * len(set(map(cell_text, file.sample[name]))) < len(file.sample[name]))[
-        :1
-    ]
+    telling = [name for name in others if 2 * len(set(map(cell_text, file.sample[name]))) >= len(file.sample[name])]
+    about = (telling or others)[:1]
 
     def tallies() -> Iterator[tuple[int, str, dict[str, int], dict[str, Any]]]:
         for number, item, cells in item_rows(table, ids, about, prefix, into):
