@@ -23,6 +23,7 @@ class InputError(ToolkitError):
     exit_code = 2
 
     def __init__(self, cause: str, *, file: str | Path | None = None, place: str | None = None, fix: str = "") -> None:
+        self.cause = cause
         where = ", ".join(str(part) for part in (file, place) if part)
         message = f"{where}: {cause}" if where else cause
         super().__init__(f"{message.rstrip('.')}. {fix}" if fix else message)

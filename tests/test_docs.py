@@ -81,7 +81,7 @@ def test_the_python_example_runs(tmp_path, monkeypatch):
     sentences, index = write_mmss_inputs(tmp_path)
     sentences.rename("sentences.csv")
     index.rename("captions.csv")
-    before, after, _ = blocks(PYTHON_PAGE, "python")
+    before, after, *_ = blocks(PYTHON_PAGE, "python")
     names = {}
     exec(before, names)
     simulate_answers(Path("tasks"), Path("answers"), ranked)
@@ -89,16 +89,41 @@ def test_the_python_example_runs(tmp_path, monkeypatch):
     assert len(names["train"]) > 20
 
 
-def test_the_example_protocol_goes_from_export_to_release(tmp_path, monkeypatch):
-    (tmp_path / "weather.py").write_text(blocks(PYTHON_PAGE, "python")[-1], encoding="utf-8")
-    ((group, entries),) = tomllib.loads(blocks(PYTHON_PAGE, "toml")[0])["project"]["entry-points"].items()
-    installed = tmp_path / "weather-1.dist-info"
+def install_example(heading, folder, monkeypatch):
+    """Install the package of one section of the Python page, and work in its folder. Returns the section."""
+    section = PYTHON_PAGE.partition(f"## {heading}\n")[2]
+    ((group, entries),) = tomllib.loads(blocks(section, "toml")[0])["project"]["entry-points"].items()
+    ((name, target),) = entries.items()
+    (folder / f"{target.partition(':')[0]}.py").write_text(blocks(section, "python")[0], encoding="utf-8")
+    installed = folder / f"{name}-1.dist-info"
     installed.mkdir()
-    (installed / "METADATA").write_text("Name: weather\nVersion: 1\n", encoding="utf-8")
-    (installed / "entry_points.txt").write_text(f"[{group}]\nweather = {entries['weather']}\n", encoding="utf-8")
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.chdir(tmp_path)
+    (installed / "METADATA").write_text(f"Name: {name}\nVersion: 1\n", encoding="utf-8")
+    (installed / "entry_points.txt").write_text(f"[{group}]\n{name} = {target}\n", encoding="utf-8")
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.chdir(folder)
+    return section
 
+
+def test_the_example_kind_goes_from_export_to_release(tmp_path, monkeypatch):
+    section = install_example("Add a kind of question", tmp_path, monkeypatch)
+    cli("add-images", write_aide_inputs(tmp_path), "-w", "w")
+    with Path("w/corpus.toml").open("a", encoding="utf-8") as settings:
+        settings.write(blocks(section, "toml")[1])
+    cli("export-labelstudio", "-w", "w", "--task", "people", "--annotators", "1,2,7", "--output", "tasks")
+    simulate_answers(Path("tasks"), Path("wrong"), lambda data: {"seen": 2.5})
+    assert "give a whole number" in cli("import-labelstudio", "-w", "w", "wrong", expect=None).out
+    cli("export-labelstudio", "-w", "w", "--task", "people", "--annotators", "3,4,9", "--output", "again")
+    simulate_answers(Path("again"), Path("answers"), lambda data: {"seen": int(data["annotator"])})
+    cli("import-labelstudio", "-w", "w", "answers")
+    (question,) = agreement("report", "-w", "w", "--json").json["questions"]
+    assert question["judgements"] == 24 and question["alpha"] < 0
+    cli("release", "-w", "w", "--output", "release")
+    rows = [row for split in ("train", "dev", "test") for row in corpus_builder.load("release", split, config="people")]
+    assert [row["seen"] for row in rows] == [4] * 8
+
+
+def test_the_example_protocol_goes_from_export_to_release(tmp_path, monkeypatch):
+    install_example("Add a task", tmp_path, monkeypatch)
     cli("add-images", write_aide_inputs(tmp_path), "-w", "w")
     cli("export-labelstudio", "-w", "w", "--task", "weather", "--annotators", "1,2,3", "--output", "tasks")
     skies = {"1": "clear", "2": "clear", "3": "indoors"}

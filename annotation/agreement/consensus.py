@@ -143,11 +143,24 @@ def consensus_of(collection: Collection, method: str | None, options: LabelOptio
         for part in group:
             decisions += _decisions(decided, part.asked, names[part.task, part.name], method)
     if collection.not_scored and not decisions:
-        reasons = some((f"{entry.name}: {entry.reason}" for entry in collection.not_scored), quote=False)
-        raise InputError(f"no question can be decided ({reasons})")
+        raise nothing_to_decide(collection.not_scored)
     subjects = {key: one for part in parts for key, one in _subjects(part, names[part.task, part.name])}
     kind = shared_kind(part.asked for part in parts)
     return Consensus(decisions, collection.not_scored, collection.notes, kind, subjects)
+
+
+def nothing_to_decide(passed_over: Iterable[NotScored]) -> InputError:
+    reasons = some((f"{entry.name}: {entry.reason}" for entry in passed_over), quote=False)
+    return InputError(f"no question can be decided ({reasons})")
+
+
+def why_no_label(question: Question) -> str:
+    """For a question whose votes alone settle none."""
+    if question.kind.typed:
+        return "its answers are free text"
+    if question.consensus == "all":
+        return "its rule keeps every answer"
+    return "its answers are no classes, so only its workspace and an adjudicator decide them"
 
 
 def shared_kind(questions: Iterable[Question]) -> str:
@@ -164,9 +177,9 @@ def _subjects(part: Judgements, name: str) -> Iterator[tuple[tuple[str, str], st
 
 
 def as_decision(item: str, name: str, settled: Settled, origin: str, question: Question) -> Decision:
-    """A label as the table of `agreement consensus` holds it. One that is no class is given as JSON."""
+    """A label as the table of `agreement consensus` holds it. One that is no class and no text is given as JSON."""
     label, standing, confidence = settled
-    if label is not None and not question.kind.scale(question):
+    if label is not None and not (question.kind.scale(question) or isinstance(label, str)):
         label = orjson.dumps(label).decode()
     elif label is not None:
         label = "; ".join(map(_label_text, label)) if standing is Standing.ALL else _label_text(label)
@@ -192,9 +205,9 @@ def _decisions(
 
 def _obstacle(part: Judgements | Answers, chosen: str | None) -> str | None:
     if isinstance(part, Answers):
-        if part.asked and part.asked.kind.typed:
-            return "its answers are free text"
-        return "its answers are no classes, so only its workspace and an adjudicator decide them"
+        if not part.asked:
+            return f"no kind of question named {part.level!r} is installed; install the package that provides it"
+        return why_no_label(part.asked)
     scale, method = part.ratings.scale, chosen or part.asked.consensus
     if not part.has_classes and method not in part.asked.kind.rules(part.asked):
         return f"{part.asked.kind.name} cannot be settled by the method {method}"

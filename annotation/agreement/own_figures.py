@@ -42,7 +42,7 @@ def own_figures(answers: Answers, bootstrap: Bootstrap) -> model.QuestionReport 
         return model.NotScored(name=answers.name, task=answers.task or None, reason=reason)
 
     asked = answers.asked
-    if asked is None:
+    if asked is None or not asked.kind.installed:
         return not_scored(f"no kind of question named {answers.level!r} is installed")
     if not asked.kind.is_measured(asked):
         return not_scored("its answers are free text" if asked.kind.typed else "its kind has no measure of agreement")

@@ -191,6 +191,7 @@ class Kind:
 
     name: ClassVar[str]
     keys: ClassVar[Mapping[str, Any]] = {}  # its own keys in a declaration, with their types
+    installed: ClassVar[bool] = True  # False for the stand-in of a kind whose package is missing
     typed: ClassVar[bool] = False  # people write the answer, so none is right or wrong
     quotes_item: ClassVar[bool] = False  # an answer may repeat the item's text, and so needs the same rights
     quotes_by_offset: ClassVar[bool] = False  # and `requoted` finds those quotes again in its one text
@@ -388,7 +389,12 @@ class Kind:
 
     def has_label(self, question: Question) -> bool:
         """Whether votes alone settle one label, which `agreement consensus` writes and an audit can confirm."""
-        return bool(self.scale(question))
+        return bool(self.scale(question)) or not (self.typed or question.consensus == "all")
+
+    @property
+    def has_own_rule(self) -> bool:
+        """Whether a package's own code settles the answers, so that the question's rule does not tell its label."""
+        return not type(self).settle.__module__.startswith(f"{__package__}.")
 
     def settle(self, question: Question, answers: Sequence[Any]) -> Settled:
         """The label that one item's answers give under the question's rule."""

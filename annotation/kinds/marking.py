@@ -186,9 +186,6 @@ class Marking(Kind):
 
     # Comparing and settling
 
-    def has_label(self, question: Question) -> bool:
-        return question.consensus != "all"
-
     def settle(self, question: Question, answers: Sequence[Any]) -> Settled:
         """As with several choices, "nothing to mark" is the label only where more than half said so."""
         if question.consensus == "all" or answers.count(answers[0]) == len(answers):

@@ -287,9 +287,6 @@ class Ordering(AmongColumns):
             "Agreement on the worst": sums["same worst"] / sums["items"],
         }
 
-    def has_label(self, question: Question) -> bool:
-        return question.consensus != "all"
-
     def measures(self, question: Question, given: Sequence[Any]) -> list[Measure]:
         return [] if self.scales(question) else [WIN_RATE]
 

@@ -22,7 +22,8 @@ class Standing(StrEnum):
     ALL = auto()
     TIE = auto()
     DISPUTED = auto()
-    # These three rest on more than one item's votes, so `settle` never gives them.
+    # These rest on more than one question's votes on one item, so `settle` never gives them.
+    OWN_RULE = auto()
     ESTIMATED = auto()
     ADJUDICATED = auto()
     INCOMPLETE = auto()
@@ -30,7 +31,7 @@ class Standing(StrEnum):
 
 class Settled(NamedTuple):
     label: Any | None  # None where the votes leave it open
-    standing: Standing
+    standing: Standing = Standing.OWN_RULE
     confidence: float | None = None  # the leading answer's share of the votes
 
 

@@ -12,6 +12,7 @@ from typing import Any, ClassVar, NoReturn, Self
 from annotation.errors import InputError
 from annotation.fields import UNIT_FIELDS, FieldType
 from annotation.kinds.base import Question
+from annotation.kinds.missing import remembered_question, why_missing
 from annotation.kinds.showing import View
 from annotation.protocols import declaring
 from annotation.protocols.base import Protocol
@@ -26,14 +27,16 @@ _TRAITS = ("unit", "raters", "sample", "chooses_candidate", "makes")
 class _FromDeclaration(Protocol):
     """Its traits follow from a declaration, as `declaring.declare` gives it, unless a subclass states them."""
 
+    _question = staticmethod(Question.from_json)
+
     def __init__(self, declaration: Mapping[str, Any], setup: Mapping[str, Any]) -> None:
         self._declaration = declaration
-        questions = list(map(Question.from_json, declaration["questions"]))
+        questions = list(map(self._question, declaration["questions"]))
         first, kinds = questions[0], [question.kind for question in questions]
         traits = {
             "unit": declaration["items"],
             "questions": questions,
-            "drawn": {name: Question.from_json(one) for name, one in declaration.get("drawn", {}).items()},
+            "drawn": {name: self._question(one) for name, one in declaration.get("drawn", {}).items()},
             "makes": tuple(declaration.get("makes", ())),
             "writes_for": tuple(declaration.get("writes_for", ())),
             "can_flag": any(held.holds_pictures for held in self._item_fields.values()),
@@ -192,13 +195,41 @@ class StandIn(Protocol):
     def __init__(self, name: str, traits: Mapping[str, Any], setup: Mapping[str, Any], cause: InputError) -> None:
         vars(self).update({trait: traits[trait] for trait in _TRAITS if trait in traits})
         self.name, self._cause = name, cause
-        self.questions = list(map(Question.from_json, traits["questions"]))
+        self.questions = list(map(remembered_question, traits["questions"]))
         super().__init__(setup)
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise self._cause
 
     config = view = task_data = parse = known_answers = _refuse
+
+
+class DeclaredStandIn(StandIn, Declared):
+    """A declared task with a kind of question whose plug-in is not installed."""
+
+    _question = staticmethod(remembered_question)
+
+    def __init__(self, name: str, setup: Mapping[str, Any], cause: InputError) -> None:
+        self._cause = cause
+        Declared.__init__(self, name, setup)
+
+
+def load_kinds(declaration: Mapping[str, Any]) -> None:
+    """Raises `InputError` if a declaration has a kind of question that is not installed."""
+    for stored in (*declaration["questions"], *declaration.get("drawn", {}).values()):
+        if error := why_missing(stored):
+            raise error
+
+
+def lacks_kinds(protocol: Protocol) -> bool:
+    """Whether a task's labels cannot be worked out or told, since the kind of one of its questions is missing."""
+    return not all(question.kind.installed for question in protocol.questions)
+
+
+def require_kinds(protocol: Protocol) -> None:
+    """Refuse a task that `lacks_kinds`, with the cause and the fix."""
+    if isinstance(protocol, StandIn) and lacks_kinds(protocol):
+        protocol._refuse()
 
 
 def _carried(setup: Mapping[str, Any]) -> str:

@@ -121,7 +121,8 @@ def _in_question(entry: Entry) -> Iterator[None]:
 def _kind(entry: Entry) -> Kind:
     name = entry["kind"]
     if name not in KINDS and name not in (known := plugin_names(GROUP, KINDS)):
-        raise Mistake("kind", f"there is no kind of question named {name!r}", suggest(name, known))
+        fix = f"{suggest(name, known)} If a package provides it, install that."
+        raise Mistake("kind", f"there is no kind of question named {name!r}", fix)
     return kind_named(name)
 
 
@@ -148,6 +149,8 @@ def _questions(entry: Entry, task: Declaring, shared_rule: ConsensusRule | None)
 
 def _condition(key: str, parent: str, wanted: Any, earlier: Mapping[str, Question]) -> list[Any]:
     asked = earlier.get(parent)
+    if asked and not asked.kind.installed:
+        return wanted if isinstance(wanted, list) else [wanted]
     offered = {str(choice): choice for choice in asked.choices} if asked and asked.kind.scale(asked) else {}
     if not offered:
         fix = "Name a question that has choices, or a pick that allows none or equal."

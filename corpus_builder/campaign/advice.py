@@ -9,6 +9,7 @@ from itertools import islice
 
 from annotation.errors import InputError
 from annotation.files.paths import quoted
+from annotation.protocols.declared import lacks_kinds
 from annotation.protocols.declaring import choice_changes
 from annotation.protocols.roles import Role
 from corpus_builder.campaign.items import has_new_items, task_with_new_items
@@ -43,6 +44,9 @@ def first_step(where: str) -> str:
 
 def advice(workspace: Workspace, state: Status, where: str) -> str:
     """What moves the whole campaign on."""
+    for task in state.tasks:
+        if lacks_kinds(load_protocol(workspace, task.task)):
+            return f"install the package that {task.task} needs, then corpus-builder status {where}"
     if step := _new_choices_step(workspace, where) or refill_step(workspace, where):
         return step
     for task in state.tasks:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from annotation.errors import InputError
 from annotation.protocols import Protocol
+from annotation.protocols.declared import require_kinds
 from corpus_builder.campaign.tasks import load_protocol
 from corpus_builder.records import AssignmentState, Item
 from corpus_builder.workspace import Workspace, assignments, corrections, items
@@ -66,6 +67,7 @@ class Corrector:
 
     def _correct_in(self, protocol: Protocol, item: Item, cells: dict[str, Any]) -> bool:
         """Returns whether the item has an answer in this task."""
+        require_kinds(protocol)  # only they know whether an answer still holds
         workspace, task, content = self._workspace, protocol.name, item.content | cells
         history = assignments.of_item(workspace, task, item.id)
         is_answered = any(one.state == AssignmentState.DONE and not one.void for one in history)

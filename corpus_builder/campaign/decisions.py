@@ -11,6 +11,7 @@ from annotation.kinds.settling import Settled
 from annotation.protocols import Protocol
 from annotation.protocols.base import Answers, View
 from annotation.protocols.deciding import ItemLabels, confirms, decide, explain
+from annotation.protocols.declared import lacks_kinds
 from annotation.protocols.roles import Role
 from annotation.protocols.voting import VoteRule, Voting
 from corpus_builder.campaign.estimates import estimated_labels, needs_estimates
@@ -72,6 +73,7 @@ class Decider:
         self.estimates = estimated_labels(workspace, task) if self._estimated else {}
         record = task_record(workspace, task)
         self._keeps_cached = not self.protocol.installed and record is not None and record.raters == self.voting.raters
+        self._lacks_kinds = lacks_kinds(self.protocol)
         self._open_labels = dict.fromkeys(question.name for question in self.protocol.questions)
 
     def estimate_of(self, item_id: str) -> str | None:
@@ -103,6 +105,8 @@ class Decider:
             self._settle(decision, answers, ballots.get(Role.ADJUDICATION))
         if self._keeps_cached and item.cached_status in _SETTLED:  # by the missing plug-in's own rule
             decision.status, decision.labels = DecisionStatus(item.cached_status), orjson.loads(item.cached_labels)
+        elif self._lacks_kinds:
+            decision.status, decision.labels, decision.before_ruling = DecisionStatus.INCOMPLETE, labels, None
         if Role.AUDIT in ballots:
             audit = ballots[Role.AUDIT][0]
             decision.audit = _confirms(protocol, audit.answers, view_of(audit.shown or "[]", content), decision.labels)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from annotation.kinds.settling import Settled
 from annotation.protocols import Protocol
+from annotation.protocols.declared import lacks_kinds
 from annotation.protocols.voting import VoteRule, Voting
 from corpus_builder.campaign.votes import vote_pages
 from corpus_builder.campaign.voting import voting_of
@@ -22,6 +23,8 @@ _STRAGGLERS = 10  # a round begins when no more than one in so many of a round's
 
 def needs_estimates(protocol: Protocol, voting: Voting) -> bool:
     """Whether a vote can move the labels of other items than its own."""
+    if lacks_kinds(protocol):
+        return False
     return voting.rule is VoteRule.BUDGET or any(question.consensus == "dawid-skene" for question in protocol.questions)
 
 

@@ -12,6 +12,7 @@ from annotation.errors import InputError, suggest
 from annotation.fields import UNIT_FIELDS, FieldType
 from annotation.protocols import Protocol
 from annotation.protocols.base import Content
+from annotation.protocols.declared import require_kinds
 from annotation.protocols.registry import BUILT_IN, protocol_class
 from annotation.protocols.roles import Role
 from corpus_builder.campaign import units
@@ -279,13 +280,15 @@ def items_to_take_up(
     """
     check_picture_names(workspace, protocol)
     task, taken = protocol.name, set[str]()  # two tasks can make the same item
-    withdrawn = withdrawn_ids(workspace, protocol.unit)
+    withdrawn, (_, judged) = withdrawn_ids(workspace, protocol.unit), resolve_unit(workspace, protocol.unit)
     unfit: dict[str, list[str]] = defaultdict(list)  # ids, by the reason
 
     def fitting() -> Iterator[Item]:
         for item in ranked or items_of(workspace, protocol.unit, protocol.columns, new_to=task):
             if item.id in taken or item.id in withdrawn:
                 continue
+            for maker in judged:
+                require_kinds(maker)  # they put its labels into words
             if reason := protocol.unfit(item.content):
                 unfit[reason].append(item.id)
             else:

@@ -7,18 +7,20 @@ from more_itertools import duplicates_everseen
 
 from annotation.agreement import Consensus
 from annotation.agreement import Decision as Label
-from annotation.agreement.consensus import as_decision, consensus_of, shared_kind
+from annotation.agreement.consensus import as_decision, consensus_of, nothing_to_decide, shared_kind, why_no_label
+from annotation.agreement.model import NotScored
 from annotation.agreement.pilots import replay_collection
 from annotation.agreement.reading.answers import Collection
 from annotation.agreement.reading.inputs import collect_checked
 from annotation.agreement.replay import Replay
 from annotation.errors import InputError
-from annotation.protocols.base import Context
+from annotation.protocols.base import Context, Protocol
+from annotation.protocols.declared import require_kinds
 from annotation.protocols.roles import Origin
 from corpus_builder.campaign.decisions import Decider
 from corpus_builder.campaign.predictions import model_answers
 from corpus_builder.campaign.reconciling import catch_up
-from corpus_builder.campaign.tasks import chosen_tasks, plain_context
+from corpus_builder.campaign.tasks import chosen_tasks, load_protocol, plain_context
 from corpus_builder.campaign.verifying import verified
 from corpus_builder.campaign.votes import answer_text, vote_pages
 from corpus_builder.campaign.voting import describe
@@ -47,7 +49,18 @@ def consensus_labels(workspace: Workspace, *, task: str | None = None, method: s
                 if len(tasks) == 1:
                     raise InputError(cause, fix=fix)
                 notes.append(f"Not decided: {cause}. {fix}")
-        return Consensus(labels, [], notes, kind, subjects)
+        passed_over = [entry for decider in deciders for entry in _without_labels(decider.protocol)]
+        if len(passed_over) == sum(len(decider.protocol.questions) for decider in deciders):
+            raise nothing_to_decide(passed_over)
+        if not labels:
+            notes.append("No question that gets a label has a vote yet.")
+        return Consensus(labels, passed_over, notes, kind, subjects)
+
+
+def _without_labels(protocol: Protocol) -> Iterator[NotScored]:
+    for question in protocol.questions:
+        if not question.kind.has_label(question):
+            yield NotScored(name=question.name, task=protocol.name, reason=why_no_label(question))
 
 
 def replay_pilot(
@@ -71,6 +84,8 @@ def replay_pilot(
 
 def _tasks(workspace: Workspace, task: str | None) -> list[str]:
     if tasks := chosen_tasks(workspace, task):
+        for name in tasks:
+            require_kinds(load_protocol(workspace, name))
         return tasks
     fix = "Start with `corpus-builder export-labelstudio`."
     raise InputError("no task has been handed out", file=workspace.root, fix=fix)

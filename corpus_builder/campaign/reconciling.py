@@ -131,8 +131,8 @@ def register(workspace: Workspace, protocol: Protocol) -> None:
 def _records(workspace: Workspace, protocol: Protocol) -> tuple[TaskRecord | None, TaskRecord]:
     """The task's record as it is stored, and as it should be."""
     record, raters = task_record(workspace, protocol.name), raters_of(workspace, protocol.name)
-    if record and not protocol.installed:
-        return record, record._replace(raters=raters, decided_under=record.decided_under or "")
+    if record and not protocol.installed:  # once it is back, it decides anew whatever was decided without it
+        return record, record._replace(raters=raters, decided_under="")
     declaration, voting = dump(traits_of(protocol)), repr(voting_of(workspace, protocol.name))
     classes: list[type] = [type(protocol), *(type(question.kind) for question in protocol.questions)]
     code = _code_digest(*classes)

@@ -17,7 +17,7 @@ from annotation.files.atomic import write_text
 from annotation.kinds.base import Mistake
 from annotation.kinds.showing import Context
 from annotation.protocols import Protocol
-from annotation.protocols.declared import DECLARATION, Declared, StandIn
+from annotation.protocols.declared import DECLARATION, Declared, DeclaredStandIn, StandIn, lacks_kinds, load_kinds
 from annotation.protocols.declaring import (
     ChoiceChange,
     check_change,
@@ -32,7 +32,7 @@ from annotation.protocols.declaring import (
 from annotation.protocols.phrases import Phrases, phrases_file, read_phrases
 from annotation.protocols.registry import BUILT_IN, installed_tasks, protocol_class
 from annotation.protocols.roles import Role
-from annotation.wording import count
+from annotation.wording import count, some
 from corpus_builder.campaign import units
 from corpus_builder.settings.base import explain
 from corpus_builder.settings.tasks import TaskSettings
@@ -264,12 +264,17 @@ def batch_protocols(workspace: Workspace) -> dict[tuple[str, int], Protocol]:
 
 def _rebuild(workspace: Workspace, task: str, setup: dict[str, Any]) -> Protocol:
     try:
+        if DECLARATION in setup:
+            load_kinds(setup[DECLARATION])
         build = partial(Declared, task) if DECLARATION in setup else protocol_class(task)
     except InputError as error:
+        fix = "Install or mend the package that provides it, to hand the task out or to read its answers."
+        cause = InputError(f"the task {task} cannot be loaded ({error.cause})", fix=fix)
+        if DECLARATION in setup:
+            return DeclaredStandIn(task, setup, cause)
         record = task_record(workspace, task) or TaskRecord(task, False)
         declaration = json.loads(record.declaration) if record.declaration else _inferred(workspace, record)
-        fix = "Install the package that provides it, to hand it out or to read its answers."
-        return StandIn(task, declaration, setup, InputError(f"the task {task} cannot be loaded ({error})", fix=fix))
+        return StandIn(task, declaration, setup, cause)
     protocol = build(setup)
     if not protocol.live_options:
         return protocol
@@ -328,15 +333,23 @@ def tasks_making(workspace: Workspace, unit: str) -> list[str]:
 
 
 def missing_task_notes(workspace: Workspace) -> list[str]:
-    """A sentence for each task that the settings or the batches name, and that is not installed."""
+    """A sentence for each task that the settings or the batches name, and that is not installed or lacks a kind."""
     started = started_tasks(workspace)
     declared = {*declared_tasks(workspace), *(b.task for b in batches(workspace) if DECLARATION in b.setup)}
     others = sorted({*workspace.settings.tasks, *started} - set(BUILT_IN) - declared)
     known = installed_tasks() if others else []
-    return [
+    notes = [
         f"The task {task} is not installed, so it cannot be handed out or imported. Its stored answers still count."
         if task in started
         else f"[tasks.{task}] in corpus.toml names no task that is installed, and has no effect. {suggest(task, known)}"
         for task in others
         if task not in known
     ]
+    for protocol in filter(lacks_kinds, (load_protocol(workspace, task) for task in started)):
+        kinds = some(dict.fromkeys(one.kind.name for one in protocol.questions if not one.kind.installed))
+        notes.append(
+            f"The task {protocol.name} cannot be handed out, imported or released until you install the package with "
+            f"its kind of question {kinds}. Its answers and labels are kept, and an item whose votes change meanwhile "
+            "counts as waiting."
+        )
+    return notes

@@ -82,10 +82,14 @@ def test_a_kinds_own_figure_has_an_interval_in_every_output():
     assert all("Near pairs" in render(found) for render in (render_text, render_markdown, render_html))
 
 
-@pytest.mark.parametrize(("level", "reason"), [("opaque", "no measure"), ("absent", "is installed")])
-def test_without_a_measure_nothing_is_scored(level, reason):
-    found = scored(level, {(item, who): 1 for item in range(3) for who in "ab"})
-    assert not found.questions and reason in found.not_scored[0].reason
+def test_without_a_measure_there_is_only_exact_agreement():
+    (question,) = scored("opaque", {(item, who): item * (who == "a") for item in range(4) for who in "ab"}).questions
+    assert (question.percent_agreement, question.alpha, question.coefficients) == (25, None, {})
+
+
+def test_without_its_kind_nothing_is_scored():
+    found = scored("absent", {(item, who): 1 for item in range(3) for who in "ab"})
+    assert not found.questions and "is installed" in found.not_scored[0].reason
 
 
 def test_a_workspace_and_its_tables_give_the_same_figures(workspace, tmp_path, plugins):
@@ -98,7 +102,8 @@ def test_a_workspace_and_its_tables_give_the_same_figures(workspace, tmp_path, p
     for table in (tmp_path / "votes.csv", cb.read_table(workspace, "judgements")):
         (question,) = report_files(table).questions
         assert (question.alpha, question.coefficients) == (own.alpha, own.coefficients)
-    with pytest.raises(cb.InputError, match="no classes"):
-        consensus_files(tmp_path / "votes.csv")
+    assert set(consensus_files(tmp_path / "votes.csv").decisions) == set(cb.consensus_labels(workspace).decisions)
     plugins.remove()
+    with pytest.raises(cb.InputError, match="'measured' is installed; install the package"):
+        consensus_files(tmp_path / "votes.csv")
     assert "'measured' is installed" in report_files(tmp_path / "votes.csv").not_scored[0].reason

@@ -100,6 +100,10 @@ class DependencyTree(Kind):
     def simulate(self, question: Question, data: Mapping[str, Any], place: Place, rng: random.Random) -> list[Any]:
         return [data["editable"]]
 
+    def has_label(self, question: Question) -> bool:
+        """A third linguist unifies the trees that differ."""
+        return False
+
     def settle(self, question: Question, answers: Sequence[Any]) -> Settled:
         """Texts that spell the same analysis count as one."""
         first = answers[0]

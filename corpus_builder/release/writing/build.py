@@ -6,6 +6,7 @@ from pathlib import Path
 from annotation.errors import InputError, suggest
 from annotation.files.atomic import atomic_folder
 from annotation.files.paths import expand_home
+from annotation.protocols.declared import require_kinds
 from corpus_builder.campaign.reconciling import catch_up
 from corpus_builder.campaign.studies import require_rulings
 from corpus_builder.campaign.tasks import load_protocol, started_tasks
@@ -98,6 +99,8 @@ def write_release(
         catch_up(workspace)
         started = [load_protocol(workspace, task) for task in started_tasks(workspace)]
         protocols = [protocol for protocol in started if corpus in (None, part_of(workspace, protocol.unit))]
+        for protocol in protocols:
+            require_kinds(protocol)
         with Drafts(workspace, protocols, mixed=mixed) as drafts:
             with workspace.snapshot():
                 contents = Contents(drafts, corpus, form, latest, progress)
