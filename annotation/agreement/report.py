@@ -67,7 +67,9 @@ def report_files(
         report.notes += trees_in_words(trees)
         report.questions.append(score_trees(trees, bootstrap, origins))
     if not report.questions and not report.not_scored:
-        fix = " ".join(["Check that this is the right file.", *report.notes])
+        fix = " ".join(
+            ["Check that this is the right file. If no annotation tool wrote it, add --format table.", *report.notes]
+        )
         raise InputError("there are no answers to score", file=inputs.first, fix=fix)
     return report
 

@@ -249,3 +249,27 @@ def test_dropping_most_answers_is_not_offered(save):
 def test_counts_are_named_by_a_column_that_tells_the_rows_apart(save):
     rows = [["train", f"{item}.png", *map([*given.values()].count, CODE)] for item, given in BY_ITEM.items()]
     assert "the item 't1.png'" in " ".join(report(save([["usage", "shot", *CODE], *rows]))["notes"])
+
+
+@pytest.mark.parametrize("member", ["{n}_{item}_{code}", "img{n}:{label}", "q{n}={code}"])
+def test_many_judgements_that_are_packed_into_one_field_are_no_set(save, member):
+    def packed(who):
+        given = (BY_ITEM[item][who] for item in ITEMS)
+        return "|".join(member.format(n=n, item=70 + n, code=CODE[x], label=x) for n, x in enumerate(given))
+
+    result = report(save([{"HITId": 1, "WorkerId": who, "Answer.all": packed(who)} for who in PEOPLE]))
+    assert not result["questions"] and "many judgements" in result["not_scored"][0]["reason"]
+
+
+def test_two_columns_that_tell_the_repeats_apart_only_together_are_offered(save):
+    rows = [["bank", ITEMS.index(i) // 3, ITEMS.index(i) % 3, w, x] for i, w, x in VOTES]
+    path = save([["lemma", "identifier1", "identifier2", "annotator", "judgment"], *rows])
+    assert follow("'identifier1' and 'identifier2'", path) == {"judgment": USUAL}
+
+
+def test_keys_above_lists_of_people_are_no_annotators(save):
+    def panel(given):
+        return {"annotator_ids": list(given), "scores": list(map(CODE.get, given.values()))}
+
+    rows = [{"id": i, "scores": {"Fluent": panel(given), "Clear": panel(given)}} for i, given in BY_ITEM.items()]
+    assert list(follow("each list in", save(rows, "items.json")).values()) == [USUAL, USUAL]

@@ -14,6 +14,7 @@ import numpy as np
 import orjson
 
 from annotation.agreement.model import NotScored
+from annotation.agreement.reading.alternatives import Alternative
 from annotation.agreement.reading.declared import declared_questions, question_of_kind
 from annotation.agreement.stats.arrays import Ints, Mask
 from annotation.agreement.stats.ratings import SCALES
@@ -144,6 +145,7 @@ class Source:
     unit: str = "vote"
     table: Table | None = field(default=None, compare=False)
     roles: Roles = field(default=Roles(), compare=False)
+    other_readings: Callable[[], list[Alternative]] = field(default=list, compare=False)  # searched for only if needed
 
     @classmethod
     def of(cls, table: Table, roles: Roles | None = None) -> "Source":

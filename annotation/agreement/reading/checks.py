@@ -296,6 +296,8 @@ def unclear_repeats(votes: ReadVotes, later: Ints, earlier: int) -> Unclear:
     if votes.roles.labels and votes.roles.item and not votes.roles.by_judgement and file == here:
         alternatives.append(Alternative("each row is an item of its own", {"item": [ROW]}))
     lossy = 10 * len(later) > len(votes.rows)
+    if lossy and not (telling or votes.options.get("item")):
+        alternatives += [each for each in answers.source(votes.rows[0]).other_readings() if each.guesses_item]
     explained = any(not left for left, _ in telling.values())
     if not (lossy and explained) and 3 * len(later) <= 2 * len(votes.rows):  # with more, the item is misnamed
         for rule in ("first", "last"):

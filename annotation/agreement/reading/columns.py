@@ -68,6 +68,7 @@ _PEOPLE = re.compile(
     r"([\W_]*(anon|hash)[a-z]*)?\W*|anon[\W_]*(id|code)|name|who",
     re.IGNORECASE,
 )
+_LIST_OF_PEOPLE = re.compile(r"(annotator|rater|coder|judge|worker)(s|s?[\W_]?(id|name)s?)", re.IGNORECASE)
 _ASPECTS = r"aspect|criterion|criteria|dimension|metric|attribute"
 _PART_OF_ITEM = re.compile(
     r"(.*[\W_])?(system|sys|model|method|condition|variant|candidate|hypothesis|output|summary|translation|"
@@ -94,6 +95,11 @@ def surely_names_annotators(name: str) -> bool:
 def may_name_people(name: str) -> bool:
     """Whether a column's cells may be the annotators' names."""
     return is_among(name, ANNOTATOR) or bool(_PEOPLE.fullmatch(name))
+
+
+def lists_people(name: str) -> bool:
+    """Such as annotators and worker_ids."""
+    return bool(_LIST_OF_PEOPLE.fullmatch(name))
 
 
 def divides_items(name: str) -> bool:

@@ -46,7 +46,11 @@ def inner_lists(file: Reading) -> dict[str, tuple[Keys, bool]]:
     """By dotted name, the lists of plain values, and those of records that each name a person."""
     cells = ((name, cell) for name, column in file.sample.items() for cell in column[:_SAMPLE])
     found = (each for name, cell in cells for each in _lists(parsed(cell), (name,)))
-    return {".".join(keys): (keys, of_records) for keys, of_records in found if len(keys) > 1}
+    return {
+        ".".join(keys): (keys, of_records)
+        for keys, of_records in found
+        if len(keys) > 1 and (of_records or not columns.lists_people(keys[-1]))
+    }
 
 
 def under_any_key(found: dict[str, tuple[Keys, bool]]) -> dict[str, bool]:

@@ -234,18 +234,18 @@ class TableReader:
                 replace(file, options={**file.options, "label": list(groups)}), join_choices(file, groups)
             )
         table, options = file.table, file.options
+        by_file = bool(person) or options.get("annotator") in PLACES.keys() - {NOBODY}
+        other_readings = partial(propose, file, by_file=by_file)
         try:
             layout = find_layout(table, file.sample, options, by_file=bool(person))
         except Unclear as unclear:
-            unclear.alternatives = propose(
-                file, by_file=bool(person) or options.get("annotator") in PLACES.keys() - {NOBODY}
-            )
+            unclear.alternatives = other_readings()
             raise
         self._into.note(describe(table, layout, options))
         # Files with one label column answer the same question, however each heads it.
         self._label_name = self._label_name or ("label" if options.get("no_header") else layout.labels[0])
         names = layout.labels if len(layout.labels) > 1 else [self._label_name]
-        read_long(table, layout, names, self._into, annotator=person, origin=origin)
+        read_long(table, layout, names, self._into, annotator=person, origin=origin, other_readings=other_readings)
 
 
 def _with_table(file: Reading, table: Table) -> Reading:

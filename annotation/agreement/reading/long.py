@@ -1,14 +1,14 @@
 """Tables with a row for each judgement."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
 
 from annotation.agreement.reading import columns
-from annotation.agreement.reading.alternatives import Unclear
+from annotation.agreement.reading.alternatives import Alternative, Unclear
 from annotation.agreement.reading.answers import CHUNK_ROWS, Collection, Roles, Source
 from annotation.agreement.reading.cells import counts_rows, is_prose, structure
 from annotation.agreement.reading.columns import Sample
@@ -161,10 +161,12 @@ def read_long(
     *,
     annotator: str = "",
     origin: str | None = None,
+    other_readings: Callable[[], list[Alternative]] = list,
 ) -> None:
     """`names` are the questions of the label columns. `annotator` and `origin` are those of all the rows."""
     roles = Roles(tuple(layout.item), layout.annotator, tuple(layout.labels), layout.question, by_judgement=True)
     records, source = table.records(), Source.of(table, None if layout.checked else roles)
+    source = replace(source, other_readings=other_readings)
     while chunk := list(islice(records, CHUNK_ROWS)):
         for (task, question), part in _by_question(table, layout, chunk).items():
             numbers, rows = zip(*part, strict=True)

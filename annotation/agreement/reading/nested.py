@@ -13,6 +13,7 @@ from annotation.agreement.reading import columns
 from annotation.agreement.reading.alternatives import Alternative, Unclear
 from annotation.agreement.reading.cells import is_ticked, is_unticked, parsed
 from annotation.agreement.reading.numbers import looks_numeric
+from annotation.agreement.reading.proposals import propose
 from annotation.agreement.reading.responses import Adapter, Reading, Response
 from annotation.agreement.votes import as_list
 from annotation.files.tables import Table, cell_text, fold
@@ -99,7 +100,10 @@ def _check_keys(file: Reading, name: str) -> None:
     words = [{cell_text(each) for each in given} - {""} for given in answers.values()]
     uses = Counter(word for own in words for word in own)
     plain = all(looks_numeric(word) or is_ticked(word) or is_unticked(word) for word in uses)
-    records = any(isinstance(each, dict) for given in answers.values() for each in given)
+    records = [each for given in answers.values() for each in given if isinstance(each, dict)]
+    if any(isinstance(one[key], list) and columns.lists_people(str(key)) for one in records for key in one):
+        cause = f"the keys of {name!r}, such as {some(answers, 3)}, each hold several people's answers"
+        raise Unclear(cause, propose(file, by_file=False), file=file.table.path, fix="Name the lists with --label A.B.")
     if records or (not plain and 2 * sum(any(uses[word] > 1 for word in own) for own in words) > len(words)):
         return
     alternatives = [Alternative("each key is an annotator", {"label": [name], "parts": "raters"})]

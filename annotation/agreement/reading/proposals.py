@@ -124,6 +124,7 @@ def _listed(file: Reading) -> Iterator[Alternative]:
                 continue
         if (
             len(kinds) == 1
+            and name not in {keys[0] for keys, _ in found.values() if keys[2:]}
             and name not in holders
             and 2 * sum(_repeats_a_member([*record.values()]) for record in records) > len(records)
         ):

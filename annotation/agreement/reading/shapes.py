@@ -27,6 +27,7 @@ _RARE_MARKS = ("+", "/", "&", " and ", " ")
 _REGION_KEYS = [{"start", "end"}, {"startoffset", "endoffset"}, {"x", "y"}, {"xmin", "ymin"}, {"x1", "y1"}]
 _REGION_KEYS += [{"left", "top"}, {"begin", "end"}, {"bbox"}, {"points"}]
 _RANGES = re.compile(r"[0-9]+ ?[-:] ?[0-9]+(?:[,; ] ?[0-9]+ ?[-:] ?[0-9]+)*")
+_ID_AND_ANSWER = re.compile(r"\S*[0-9][_:=]\S*[0-9]|\S*[0-9][:=]\S+")
 _MAX_TOP = 20
 _MAX_CLASSES = 15  # more different numbers than this in lists of two or four are offsets or pixels
 
@@ -37,6 +38,7 @@ class Shape(StrEnum):
     LABELS = "classes or sets of them"
     RECORDS = "records"
     SEQUENCES = "lists whose order matters"
+    PACKED = "lists that look like many judgements in one cell"
     REGIONS = "spans, boxes or other regions"
 
 
@@ -54,6 +56,8 @@ def shape_of(answers: Answers) -> Shape:
     members = [tuple(map(cell_text, each)) for each in lists]
     if 10 * sum(len(set(each)) < len(each) for each in members) > len(members):
         return Shape.SEQUENCES
+    if 2 * sum(map(_is_packed, members)) > len(members):
+        return Shape.PACKED
     if len(lists) < len(values) or min(map(len, members)) < 2:
         return Shape.LABELS
     if len(set(map(len, members))) > 1:
@@ -64,6 +68,11 @@ def shape_of(answers: Answers) -> Shape:
     # A form with boxes lists its ticks in one order. Lists of one length in which two change sides may be the top few.
     pairs = {pair for each in members for pair in combinations(each[:_MAX_TOP], 2)}
     return Shape.SEQUENCES if any(a != b and (b, a) in pairs for a, b in pairs) else Shape.LABELS
+
+
+def _is_packed(members: tuple[str, ...]) -> bool:
+    """A task's own script may send its items with their answers in one field, as in 0_17_85|1_52_40|2_9_77."""
+    return len(members) > 2 and all(map(_ID_AND_ANSWER.fullmatch, members))
 
 
 def _is_path(label: Any) -> bool:
@@ -120,7 +129,7 @@ def settle_shapes(collection: Collection, options: LabelOptions) -> None:
         elif shape is Shape.SEQUENCES and len(collection.questions) == 1:
             raise _unclear_lists(answers)
         else:
-            hint = "; --parts says what their parts are" if shape is Shape.SEQUENCES else "; see --kind"
+            hint = "; --parts says what their parts are" if shape is not Shape.REGIONS else "; see --kind"
             del collection.questions[answers.task, answers.name]
             collection.pass_over(answers.task, answers.name, f"its answers are {shape}{hint}")
 
@@ -141,7 +150,7 @@ def _are_sets(answers: Answers, shape: Shape, options: LabelOptions) -> bool:
     """Whether the user says that lists of this shape are sets after all."""
     if options.get("parts") == "labels":
         return shape is not Shape.REGIONS
-    return shape is Shape.SEQUENCES and _level(answers, options) == "masi" and _may_be_sets(answers)
+    return shape is not Shape.REGIONS and _level(answers, options) == "masi" and _may_be_sets(answers)
 
 
 def _unclear_lists(answers: Answers) -> Unclear:
