@@ -328,7 +328,8 @@ def _workbook(path: Path, expected: set[str], reading: ReadOptions, repeats: boo
                     _check_workbook(file, path)
                 book = openpyxl.load_workbook(file, read_only=True, data_only=True)
             except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, OSError, SyntaxError):
-                raise InputError("this archive is not an xlsx workbook", file=path, fix="Unpack it first.") from None
+                fix = "If it is a spreadsheet, such as an .ods file, save it as .xlsx or CSV. Otherwise unpack it."
+                raise InputError("this archive is not an xlsx workbook", file=path, fix=fix) from None
             for sheet in book.worksheets:
                 sheet.reset_dimensions()
                 yield sheet
