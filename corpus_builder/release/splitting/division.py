@@ -197,7 +197,7 @@ def _warnings(corpus: Corpus, division: Division) -> list[str]:
         warnings.append(f"samples withheld because each would tie two splits together: {number:,}")
     if number := reasons[Withholding.HELD_OUT]:
         warnings.append(
-            f"new samples withheld because they belong with dev or test, which stay as released: {count:,} "
+            f"new samples withheld because they belong with dev or test, which stay as released: {number:,} "
             "(`release --grow` adds them)"
         )
     return warnings
