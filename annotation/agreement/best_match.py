@@ -58,6 +58,7 @@ class BestMatchAnalysis:
             kept=self._outcome(kept),
             dropped=self._outcome(outcomes.complete & ~kept),
             audit=outcomes.audit(),
+            from_search=outcomes.judgements.asked.kind.makes_samples,
         )
 
     def _shares(self, size: int) -> Floats:

@@ -38,7 +38,8 @@ if TYPE_CHECKING:
 class Decision(NamedTuple):
     """An item's label, or None where the judgements leave it open.
 
-    The status is unanimous, majority, plurality, tie, disputed, single, mean, estimated, adjudicated or incomplete.
+    The status is unanimous, majority, plurality, tie, disputed, single, mean, estimated, adjudicated, own_rule or
+    incomplete.
     The confidence is the leading answer's share of the votes, or for Dawid-Skene its posterior probability.
     """
 
@@ -208,6 +209,8 @@ def _obstacle(part: Judgements | Answers, chosen: str | None) -> str | None:
         if not part.asked:
             return f"no kind of question named {part.level!r} is installed; install the package that provides it"
         return why_no_label(part.asked)
+    if part.lacks_rule and not chosen:
+        return f"the task {part.task} has a rule of its own, so install its package, or choose another with --method"
     scale, method = part.ratings.scale, chosen or part.asked.consensus
     if not part.has_classes and method not in part.asked.kind.rules(part.asked):
         return f"{part.asked.kind.name} cannot be settled by the method {method}"

@@ -30,6 +30,7 @@ class LabelledItem(NamedTuple):
     labels: dict[str, Settled]  # the same labels, each with how it came about
     wanted: int  # 0 where the votes do not say
     origin: str
+    is_kept: bool  # it is settled, and belongs in the corpus
 
 
 def by_task(parts: Sequence[Judgements]) -> list[list[Judgements]]:
@@ -50,7 +51,7 @@ def decide_items(parts: Sequence[Judgements], method: ConsensusRule | None = Non
     wanted = table.wanted()
     rulings, ruled_by = ({}, {}) if method else table.rulings()
     estimates = table.estimates(method)
-    known: dict[Any, tuple[ItemLabels, dict[str, Settled]]] = {}
+    known: dict[Any, tuple[ItemLabels, dict[str, Settled], bool]] = {}
     rows = zip(table.items, table.pattern.tolist(), wanted.tolist(), table.origins().tolist(), strict=True)
     for at, (item, pattern, needed, origin) in enumerate(rows):
         ruling, estimated = rulings.get(item), estimates.get(item)
@@ -58,11 +59,12 @@ def decide_items(parts: Sequence[Judgements], method: ConsensusRule | None = Non
         if key not in known:
             votes = table.votes(at)
             decided = decide(protocol, votes, 1 if method else needed, ruling, estimated)
-            known[key] = decided, explain(protocol, decided, votes, estimated)
-        decided, labels = known[key]
+            is_kept = decided.settled and protocol.gives_sample(decided.labels)
+            known[key] = decided, explain(protocol, decided, votes, estimated), is_kept
+        decided, labels, is_kept = known[key]
         if decided.adjudicated:
             origin = max(origin, ruled_by[item])
-        yield LabelledItem(item, decided, labels, needed, _ORIGINS[origin])
+        yield LabelledItem(item, decided, labels, needed, _ORIGINS[origin], is_kept)
 
 
 def _protocol(parts: Sequence[Judgements], method: ConsensusRule | None) -> Protocol:

@@ -213,6 +213,12 @@ class BestMatch(_Part):
     """Also the items on which an adjudicator chose an image."""
     dropped: ItemProfile
     audit: Audit | None
+    from_search: bool = True
+    """False for a list of the user's own. Its task keeps a label of none too, which counts as `dropped` here."""
+
+    @property
+    def ranked_by(self) -> str:
+        return "search" if self.from_search else "list"
 
 
 class SystemStrength(_Part):

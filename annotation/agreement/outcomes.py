@@ -42,9 +42,11 @@ class Campaign:
     systems_of: SystemsOf | None = None
 
     def left_open(self, judgements: Judgements) -> int | None:
-        """How many items an adjudicator could still settle. None for votes of no task, which has no known rule."""
+        """How many items an adjudicator could still settle. None where the rule is not known."""
         if judgements.asked.consensus in ("mean", "all"):
             return 0
+        if judgements.lacks_rule:
+            return None
         if judgements.task:
             return self.decided().left_open[judgements.name]
         return 0 if judgements.ratings.scale.level in NUMERIC else None
@@ -56,19 +58,18 @@ def open_labels(labels: Iterable[Answers]) -> Counter[str]:
 
 def decided_by_votes(parts: Sequence[Judgements], raters: int) -> Decided:
     """Decide a task outside its workspace. A choice of pictures needs `raters` votes, unless the votes say."""
-    parts, choosing = list(parts), []
+    parts = list(parts)
     for at, part in enumerate(parts):
         if part.choices and part.choices.searched:
             asked = part.asked if part.task else replace(part.asked, consensus="unanimous")
             parts[at] = replace(part, asked=asked, raters=np.where(part.raters > 0, part.raters, raters))
-            choosing.append(part.name)
     kept, incomplete, disputed = {}, set(), []
-    for item, decided, *_ in decide_items(parts):
+    for item, decided, *_, is_kept in decide_items(parts):
         if not decided.complete:
             incomplete.add(item)
         elif not decided.settled:
             disputed.append(decided.labels)
-        elif NONE not in map(decided.labels.get, choosing):
+        elif is_kept:
             kept[item] = decided.labels
     return Decided(kept, kept.__getitem__, incomplete, open_labels(disputed))
 
@@ -94,7 +95,7 @@ class Outcomes:
     def audit(self) -> model.Audit | None:
         """A label is wrong if most of its auditors answered otherwise. A rating may be off as far as in a check."""
         judgements, decided = self.judgements, self._decided
-        if not judgements.audits or judgements.asked.consensus == "all":
+        if not judgements.audits or judgements.lacks_rule or judgements.asked.consensus == "all":
             return None
         labels = {item: decided.labels_of(item).get(judgements.name) for item in decided.kept}
         kept = {item: label for item, label in labels.items() if label is not None and item not in decided.withheld}

@@ -120,6 +120,11 @@ def score(
         question.audit = question.best_match.audit
     elif voters.audits:
         question.audit = Outcomes(voters, campaign.decided()).audit()
+    if everyone.lacks_rule:
+        question.disclosures.append(
+            "The task decides by a rule of its own, and its package is not installed. So no audit is scored, and "
+            f"whatever is said here of kept items follows the rule {everyone.asked.consensus}."
+        )
     if any(one.estimates and one.all_items > one.items and one.name in selection.models for one in question.models):
         question.disclosures.append(ASSUMED_RANDOM)
     question.verdict = verdict(question, partial(campaign.left_open, voters))

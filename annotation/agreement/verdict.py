@@ -149,10 +149,10 @@ def caveats(question: QuestionReport, interval: Interval | None, overlaps: Overl
         yield "The candidates were not shuffled, so a shared liking for the first slot cannot be told from agreement."
     if question.kappa_blind is not None:
         yield _alpha_explained(question)
-    elif question.best_match and (ranks := question.best_match.ranks) and ranks[0].percent >= 80:
+    elif (match := question.best_match) and (ranks := match.ranks) and ranks[0].percent >= 80:
         yield (
-            f"{ranks[0].percent:.0f}% of the chosen images were the search's first hit. Alpha gives no credit for what "
-            "the search already knew, so read it beside raw agreement."
+            f"{ranks[0].percent:.0f}% of the chosen images were the {match.ranked_by}'s first hit. Alpha gives no "
+            f"credit for what the {match.ranked_by} already knew, so read it beside raw agreement."
         )
     if question.cross_check and question.cross_check.matches is False:
         yield f"{question.cross_check.package} gives another alpha. Please report this as a bug."
@@ -160,9 +160,9 @@ def caveats(question: QuestionReport, interval: Interval | None, overlaps: Overl
 
 def _alpha_explained(question: QuestionReport) -> str:
     match = question.best_match
-    favourite = "a search rank" if match else "one of the options"
+    favourite = f"a {match.ranked_by} rank" if match else "one of the options"
     if match and match.ranks and match.ranks[0].percent >= 50:
-        favourite = f"the search's first hit ({match.ranks[0].percent:.0f}% of the chosen images)"
+        favourite = f"the {match.ranked_by}'s first hit ({match.ranks[0].percent:.0f}% of the chosen images)"
     return (
         f"Alpha counts a shared liking for {favourite} as chance. But the order was shuffled, so only looking could "
         f"lead there: people who did not look would agree on {question.percent_blind:.1f}%, and blind kappa is "

@@ -160,6 +160,7 @@ def _members(answer: Any) -> list[Any]:
 class Declaring:
     """What is known of a task while one of its questions is declared."""
 
+    items: str  # the set or the task that it judges
     fields: Mapping[str, FieldType]  # of its items
     show: Sequence[str]
     earlier: Sequence[Question]

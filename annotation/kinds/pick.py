@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import combinations
 from typing import Any, ClassVar, Literal
 
-from annotation.fields import UNIT_FIELDS, FieldType
+from annotation.fields import FieldType
 from annotation.files.tables import cell_text
 from annotation.kinds import pick_board
 from annotation.kinds.base import (
@@ -153,6 +153,7 @@ class PickFromList(Pick):
     """The answer is a picture's SHA-256. A view holds the whole list, and the `order` of the indices that are shown."""
 
     view_keys = ("order",)
+    released_as = "A picture is named by its SHA-256."
 
     def slots(self, question: Question) -> int:
         return _KEYED_PICTURES + len(question.choices)
@@ -295,7 +296,7 @@ def _among_list(question: Question, column: str, task: Declaring) -> Question:
         raise Mistake("among", f"{column!r} would be shown twice", "Take it out of `show`.")
     if "order" in (column, *task.show) or question.name == "zoom":
         raise Mistake("among", "this page has its own `order` and `zoom`", "Rename that column or question.")
-    if task.fields != UNIT_FIELDS["sentence"]:
+    if task.items != "sentence":
         return replace(question, among=(column,))
     if list(question.choices) != [NONE]:
         raise Mistake("allow", "a sentence may have no picture that matches it", 'Write allow = ["none"].')

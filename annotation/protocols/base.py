@@ -253,6 +253,11 @@ class Protocol:
                 labels[question.name] = question.decide(answers)
         return self.applicable(labels)
 
+    @cached_property
+    def has_own_rule(self) -> bool:
+        """Whether `decide` is the task's own, so that its questions' rules do not tell its labels."""
+        return type(self).decide is not Protocol.decide
+
     def applicable(self, labels: Answers) -> Answers:
         """The labels of the questions that the earlier labels lead to. One that depends on an open label is open."""
         labels = dict(labels)

@@ -7,6 +7,8 @@ from annotation.kinds.base import Question
 from annotation.kinds.settling import Settled, Standing
 from annotation.protocols.base import Answers, Protocol
 
+OWN_RULE = "own+"  # in a table of votes, it stands before the consensus rule if the task has the last word
+
 
 class Vote(NamedTuple):
     """One annotator's answer to one question about one item. A label of None is missing; a list or set is multi-label.
@@ -165,7 +167,10 @@ def explain(
             found[name] = estimates[name]._replace(label=label)
         else:
             voted = question.settle(answers) if answers else Settled(None, Standing.DISPUTED)
-            # A task with a rule of its own can leave open what the question's rule would settle.
-            overruled = label is None and voted.label is not None
-            found[name] = Settled(label, Standing.DISPUTED if overruled else voted.standing, voted.confidence)
+            if label is None and voted.label is not None:  # a task's own rule can leave open what a count settles
+                found[name] = Settled(None, Standing.DISPUTED, voted.confidence)
+            elif protocol.has_own_rule and label != voted.label:
+                found[name] = Settled(label, Standing.OWN_RULE)
+            else:
+                found[name] = voted._replace(label=label)
     return found

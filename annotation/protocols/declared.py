@@ -21,7 +21,7 @@ DECLARATION = "declaration"  # the key of a setup under which `declaring.declare
 LONGEST_SETUP = 20_000  # characters that a task may carry of its setup, so that an export can be checked alone
 # The built-in tasks that `status` suggests, each once the user has reached the stage before it.
 _STAGES = {"best-match": 0, "classify": 1, "describe": 2, "relatedness": 3, "entailment": 4}
-_TRAITS = ("unit", "raters", "sample", "chooses_candidate", "makes")
+_TRAITS = ("unit", "raters", "sample", "chooses_candidate", "makes", "has_own_rule")
 
 
 class _FromDeclaration(Protocol):
@@ -84,10 +84,15 @@ class Declared(_FromDeclaration):
     def __init__(self, name: str, setup: Mapping[str, Any]) -> None:
         self.name = name
         super().__init__(setup[DECLARATION], setup)
+
+    @cached_property
+    def guidelines(self) -> str:  # type: ignore[override]
+        """Those of the papers' task whose questions it has copied, or else a list of its prompts."""
+        for name, keys in paper_tasks().items():
+            if keys["items"] == self.unit and _wording(original := _paper_task(name, self.setup)) == _wording(self):
+                return original.guidelines
         prompts = "".join(f"- {_as_markdown(question.prompt)}\n" for question in self.questions)
-        self.guidelines = (
-            f"# {_as_markdown(name)}\n\n{self.say('Answer these questions about each item:')}\n\n{prompts}"
-        )
+        return f"# {_as_markdown(self.name)}\n\n{self.say('Answer these questions about each item:')}\n\n{prompts}"
 
     def _worded(self, question: Question) -> Question:
         """The user's own words are left as they are."""
@@ -161,6 +166,18 @@ def built_in(name: str) -> type[BuiltIn]:
         declaration = declaring.declare(name, keys, UNIT_FIELDS.__getitem__, {})
         traits["questions"] = tuple(map(Question.from_json, declaration["questions"]))
     return type(name.title().replace("-", ""), (BuiltIn,), traits)
+
+
+def _paper_task(name: str, setup: Mapping[str, Any]) -> BuiltIn:
+    """A built-in task as it would be under the options that another task has prepared."""
+    kind = built_in(name)
+    usual = kind.prepare({}, Path(), setup.get("language", "en"))
+    return kind({key: setup.get(key, value) for key, value in usual.items()})
+
+
+def _wording(protocol: Protocol) -> list[Question]:
+    """What annotators see of a task's questions."""
+    return [replace(question, consensus="all") for question in protocol.questions]
 
 
 def _has_fixed_questions(keys: Mapping[str, Any]) -> bool:

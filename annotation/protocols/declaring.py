@@ -83,7 +83,7 @@ def declare(
     except InputError as error:
         raise Mistake("items", str(error), "") from None
     questions: list[Question] = []
-    task = Declaring(fields, show, questions, len(entries), setup)
+    task = Declaring(unit, fields, show, questions, len(entries), setup)
     task.check_fields("show", show)
     if lists := [column for column in show if fields[column] is FieldType.TEXTS]:
         raise Mistake("show", f"{lists[0]!r} holds a list of texts", "Take it out.")

@@ -20,6 +20,7 @@ from corpus_builder.campaign.decisions import DecidedItem, decisions
 from corpus_builder.campaign.design import balanced_design
 from corpus_builder.campaign.tasks import (
     declared_tasks,
+    in_place_of,
     load_protocol,
     started_tasks,
     task_settings,
@@ -339,6 +340,7 @@ def task_with_new_items(workspace: Workspace, but: Container[str] = ()) -> str |
     reached = max((protocol.stage or 0 for protocol in started), default=0)
     staged = [kind() for kind in map(protocol_class, BUILT_IN) if kind.stage is not None]
     ahead = [protocol for protocol in staged if not protocol.stage or protocol.stage >= reached]
+    ahead = [protocol for protocol in ahead if in_place_of(workspace, protocol.name) == protocol.name]
     for task in declared_tasks(workspace):
         with suppress(InputError):  # its items have yet to be added, or an export will name its mistake
             started.append(load_protocol(workspace, task))

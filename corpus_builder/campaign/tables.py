@@ -15,7 +15,7 @@ from corpus_builder.campaign.own_columns import with_own_columns
 from corpus_builder.campaign.payments import PAYMENT_COLUMNS, payment_rows
 from corpus_builder.campaign.reconciling import catch_up
 from corpus_builder.campaign.status import image_stages
-from corpus_builder.campaign.tasks import started_tasks
+from corpus_builder.campaign.tasks import load_protocol, started_tasks
 from corpus_builder.campaign.verifying import verified
 from corpus_builder.campaign.votes import CORPUS_ROLES, VOTE_COLUMNS, answer_text, vote_row, votes
 from corpus_builder.workspace import Workspace
@@ -45,8 +45,9 @@ def _columns(names: str, **types: type) -> dict[str, type]:
 
 def _judgements(workspace: Workspace, as_cell: AsCell = answer_text) -> Iterator[Sequence[Any]]:
     for task in started_tasks(workspace):
+        protocol = load_protocol(workspace, task)
         for vote in votes(workspace, task, CORPUS_ROLES):
-            yield vote_row(vote, as_cell)
+            yield vote_row(vote, protocol, as_cell)
 
 
 def _history(workspace: Workspace, as_cell: AsCell = answer_text) -> Iterator[Sequence[Any]]:

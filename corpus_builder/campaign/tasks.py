@@ -3,7 +3,7 @@
 import json
 import random
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import groupby, pairwise
@@ -303,6 +303,16 @@ def started_tasks(workspace: Workspace) -> list[str]:
 def own_tasks(workspace: Workspace) -> list[str]:
     """The tasks that the user has started or declared."""
     return list(dict.fromkeys([*started_tasks(workspace), *declared_tasks(workspace)]))
+
+
+def in_place_of(workspace: Workspace, built_in: str) -> str:
+    """The task to suggest for a built-in one's items: itself, unless only tasks of the user's own judge them."""
+    unit, judging = protocol_class(built_in).unit, []
+    for task in own_tasks(workspace):
+        with suppress(InputError):  # its items have yet to be added, or an export will name its mistake
+            if load_protocol(workspace, task).unit == unit:
+                judging.append(task)
+    return judging[0] if judging and set(judging).isdisjoint(BUILT_IN) else built_in
 
 
 def meant_task(workspace: Workspace, task: str | None) -> str:

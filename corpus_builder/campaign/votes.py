@@ -13,7 +13,7 @@ from more_itertools import chunked
 from annotation.kinds.base import Question
 from annotation.kinds.showing import Answers, Content
 from annotation.protocols import Protocol
-from annotation.protocols.deciding import ByItem, Vote, VotePage
+from annotation.protocols.deciding import OWN_RULE, ByItem, Vote, VotePage
 from annotation.protocols.roles import Role
 from annotation.protocols.voting import VoteRule, Voting, model_row
 from corpus_builder.campaign.tasks import load_protocol
@@ -170,6 +170,8 @@ class _Table:
         if self._offer(question, stored.shown[0], contents[0]) is None:
             return columns
         lists = [kind.candidates(question, each) for each in contents.values]
+        if None not in lists and not kind.makes_samples:  # or a table's reader would take it for best-match
+            columns["subject"] = [dump({"list": question.among[0]})] * len(places)
         if None in lists or _shows_in_its_own_way(self._protocol):
             offers = [self._offer(question, *row) or ((), ()) for row in zip(stored.shown, contents, strict=True)]
             columns["options"], columns["order"] = zip(*offers, strict=True)
@@ -227,9 +229,9 @@ def answer_text(answer: Any) -> str:
     return answer if isinstance(answer, str) else dump(answer)
 
 
-def vote_row(vote: Vote, as_cell: Callable[[Any], str] = answer_text) -> tuple[Any, ...]:
+def vote_row(vote: Vote, protocol: Protocol, as_cell: Callable[[Any], str] = answer_text) -> tuple[Any, ...]:
     """A vote's cells, for `VOTE_COLUMNS`."""
-    asked = vote.asked
+    asked, own_rule = vote.asked, OWN_RULE if protocol.has_own_rule else ""
     return (
         vote.task,
         vote.item,
@@ -246,7 +248,7 @@ def vote_row(vote: Vote, as_cell: Callable[[Any], str] = answer_text) -> tuple[A
         vote.guidelines,
         vote.raters,
         vote.overlap,
-        asked.consensus if asked else None,
+        own_rule + asked.consensus if asked else None,
         dump(dict(asked.when)) if asked and asked.when else None,
         vote.weighed,
         vote.prior,

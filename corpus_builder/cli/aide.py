@@ -43,6 +43,7 @@ def add_images(
 ) -> None:
     """Add pictures to classify and describe."""
     from corpus_builder.campaign.advice import new_items_step
+    from corpus_builder.campaign.tasks import in_place_of
     from corpus_builder.items import images
     from corpus_builder.sources import PictureColumns
     from corpus_builder.workspace.folder import started
@@ -58,7 +59,7 @@ def add_images(
             allow_private_hosts=allow_private_hosts or None,
             progress=progress,
         )
-        step = new_items_step(opened, "classify", f"-w {quoted(workspace)}")
+        step = new_items_step(opened, in_place_of(opened, "classify"), f"-w {quoted(workspace)}")
     say("Pictures: " + ", ".join(f"{number:,} {status}" for status, number in sorted(added.statuses.items())))
     say_table(None, added.groups.items())
     if added.captioned:

@@ -101,6 +101,7 @@ def crawl(
     reading: ReadOptions = AS_FOUND,
 ) -> None:
     """Search, download and filter candidate images for sentences. Run it again to resume."""
+    from corpus_builder.campaign.tasks import in_place_of
     from corpus_builder.crawl.run import run_crawl
     from corpus_builder.sources import Columns, PictureColumns
     from corpus_builder.workspace import Workspace
@@ -138,6 +139,7 @@ def crawl(
             scheduler=scheduler,
             progress=progress,
         )
+        task = in_place_of(workspace, "best-match")
     if as_json:
         say_json({**asdict(report), "finished": report.finished})
     else:
@@ -145,7 +147,7 @@ def crawl(
         if report.weak_matches:
             say(f"Sentences of this run with only weak matches: {report.weak_matches:,}")
     warn_of_reasons(report.funnel, folder)
-    next_step(_advice(report, f"-w {quoted(folder)}"), as_json=as_json)
+    next_step(_advice(report, task, f"-w {quoted(folder)}"), as_json=as_json)
     if not report.finished:
         raise typer.Exit(1)
 
@@ -173,9 +175,9 @@ def say_funnel(funnel: "Funnel") -> None:
     say_table(None, rows)
 
 
-def _advice(report: "CrawlReport", where: str) -> str:
+def _advice(report: "CrawlReport", task: str, where: str) -> str:
     ready = report.funnel.sentences["ready"]
-    export = f"`corpus-builder export-labelstudio {where} --task best-match --annotators ann1,ann2`"
+    export = f"`corpus-builder export-labelstudio {where} --task {task} --annotators ann1,ann2`"
     serve = f"start `corpus-builder studio {where}`"
     if not report.finished:
         again = "run the same command again later: some downloads or searches failed for a temporary reason."

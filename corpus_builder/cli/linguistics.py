@@ -51,6 +51,7 @@ def parse(
 ) -> None:
     """Tokenise, tag and parse the descriptions, or a text file."""
     from corpus_builder.campaign.advice import export_command
+    from corpus_builder.campaign.tasks import in_place_of
     from corpus_builder.linguistics.parsing import parse_descriptions, parse_file, write_descriptions
     from corpus_builder.workspace import Workspace
 
@@ -72,7 +73,7 @@ def parse(
     else:
         with Workspace(workspace) as opened, progress_bars() as progress:
             result = parse_descriptions(opened, parsers, morfeusz=morfeusz, again=again, progress=progress)
-            export = export_command(opened, "tree", here, "--annotators A,B,C")
+            export = export_command(opened, in_place_of(opened, "tree"), here, "--annotators A,B,C")
         _show_parsing(result, len(parsers))
         next_step(export)
 

@@ -9,10 +9,8 @@ import pytest
 import corpus_builder as cb
 from annotation.agreement import Vote, consensus_files, replay_files
 from annotation.errors import InputError
-from annotation.files.writers import write_table
 from annotation.protocols import Question
 from corpus_builder.campaign.labels import consensus_labels
-from corpus_builder.campaign.votes import VOTE_COLUMNS, vote_row, votes
 from tests.support.campaigns import judge
 
 TEAM = ["ann1", "ann2", "ann3", "ann4"]
@@ -35,7 +33,7 @@ def test_a_dependent_question_has_the_labels_of_the_workspace(workspace, tmp_pat
     for role in ("vote", "adjudication"):
         judge(workspace, "mine", TEAM, answer, role=role)
         path = tmp_path / "votes.csv"
-        write_table(path, VOTE_COLUMNS, map(vote_row, votes(workspace, "mine", ("vote", "adjudication"))))
+        cb.export_table(workspace, "judgements", path)
         ours, theirs = (
             {(each.item, each.question): each.label for each in found.decisions if each.label is not None}
             for found in (consensus_files(path), consensus_labels(workspace))

@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 
 import corpus_builder as cb
-from annotation.agreement import consensus_files, report_files
+from annotation.agreement import consensus_files, render_text, report_files
+from annotation.errors import InputError
+from annotation.protocols import Protocol, Question
 from corpus_builder.campaign.votes import votes
 from tests.support.campaigns import add_ready_sentences, judge, picture, ranked
 
@@ -139,3 +141,71 @@ def test_any_pick_among_a_list_has_the_figures_of_best_match(workspace, tmp_path
     same = {"strata", "pooled_alpha", "any_match", "which_image", "funnel", "ranks", "kept", "dropped"}
     assert own.best_match.model_dump(include=same) == paper.best_match.model_dump(include=same)
     assert own.alpha == paper.alpha and own.best_match.funnel.both_none and own.kappa_blind is not None
+
+
+def audits(report):
+    return {question.name: question.audit for question in report.questions}
+
+
+@pytest.mark.parametrize("items", ["items", "sentence"])
+def test_an_audit_of_a_pick_gives_the_same_rate_from_its_files(workspace, tmp_path, items):
+    """A label of none is kept, and so audited, unless the pick is among a sentence's candidates."""
+
+    def choose(data):
+        rng = random.Random(data["item_id"] + (data["annotator"] if data["annotator"] == TEAM[2] else ""))
+        best = rng.choice(["none", *sorted(option["value"] for option in data["options"])[:2]])
+        return {"best": best, "size": rng.randint(1, 2)}
+
+    if items == "sentence":
+        add_ready_sentences(workspace, 24, candidates=3, pictures=11)
+    else:
+        for number in range(3):
+            (tmp_path / f"{number}.jpg").write_bytes(picture(number))
+        rows = {"sentence": [f"Dog {number}." for number in range(24)], "candidates": '["0.jpg", "1.jpg", "2.jpg"]'}
+        pd.DataFrame(rows).to_csv(tmp_path / "items.csv", index=False)
+        cb.add_items(workspace, tmp_path / "items.csv")
+    pick = {"name": "best", "kind": "pick", "among": "candidates", "allow": ["none"]}
+    cb.declare_task(workspace, "mine", items=items, show=["sentence"], questions=[pick, QUESTIONS[1]], raters=2)
+    judge(workspace, "mine", TEAM[:2], choose)
+    judge(workspace, "mine", TEAM[2:3], choose, role="audit", limit=24)
+    nones = sum(each.label == "none" for each in cb.consensus_labels(workspace).decisions)
+    own = cb.agreement_report(workspace)
+    assert nones and {audit.kept for audit in audits(own).values()} == {24 - nones if items == "sentence" else 24}
+
+    cb.export_table(workspace, "judgements", tmp_path / "votes.csv")
+    release = cb.write_release(workspace, tmp_path / "release").path
+    for report in (own, report_files(tmp_path / "votes.csv"), report_files(release)):
+        assert audits(report) == audits(own)
+        text = render_text(report)
+        assert ("search" in text, "kept" in text) == (items == "sentence",) * 2
+
+
+class Wary(Protocol):
+    """One doubt is enough."""
+
+    name, unit, raters = "wary", "pair", 3
+    questions = (Question("same", "Do they say the same?", {"yes": "Yes", "no": "No"}),)
+
+    def decide(self, votes):
+        return {"same": min(vote["same"] for vote in votes)}
+
+
+def test_a_rule_of_its_own_is_named_and_never_replaced_by_a_majority(workspace, tmp_path, plugins):
+    plugins.install(Wary)
+    cb.add_pairs(workspace, pd.DataFrame({"sentence_a": ["A dog runs.", "A cat naps."], "sentence_b": "It moves."}))
+    judge(workspace, "wary", TEAM[:3], lambda data: {"same": "no" if data["annotator"] == TEAM[0] else "yes"})
+    judge(workspace, "wary", TEAM[3:4], lambda _: {"same": "no"}, role="audit", limit=2)
+    release = cb.write_release(workspace, tmp_path / "release", dev=0, test=0).path
+    for consensus in (cb.consensus_labels(workspace), consensus_files(release)):
+        assert [each[2:5] for each in consensus.decisions] == [("no", "own_rule", None)] * 2
+    assert report_files(release).questions[0].audit.wrong == 0
+    assert "by the task's own rule" in (release / "README.md").read_text(encoding="utf-8")
+
+    plugins.remove()
+    cb.export_table(workspace, "judgements", tmp_path / "votes.csv")
+    for votes_table in (release, tmp_path / "votes.csv"):
+        with pytest.raises(InputError, match="a rule of its own, so install its package"):
+            consensus_files(votes_table)
+        assert {each.label for each in consensus_files(votes_table, method="majority").decisions} == {"yes"}
+        (question,) = report_files(votes_table).questions
+        assert question.audit is None and "its package is not installed" in question.disclosures[-1]

@@ -15,7 +15,6 @@ from annotation.agreement import (
     render_text,
     report_files,
 )
-from annotation.files.writers import write_table
 from annotation.kinds.taxonomy import class_paths, read_taxonomy
 from corpus_builder import (
     add_candidates,
@@ -30,7 +29,7 @@ from corpus_builder import (
 from corpus_builder.campaign.agreement import agreement_html, agreement_report
 from corpus_builder.campaign.decisions import decisions
 from corpus_builder.campaign.tasks import declare_task
-from corpus_builder.campaign.votes import VOTE_COLUMNS, vote_row, votes
+from corpus_builder.campaign.votes import votes
 from corpus_builder.workspace import Workspace
 from tests.agreement.test_label_studio import save
 from tests.protocols.tasks import option_showing
@@ -101,7 +100,8 @@ def assert_counts_as_in_status(workspace):
 @pytest.mark.parametrize("task", ["best-match", "match-score"])
 def test_a_tasks_files_are_settled_by_its_own_rule(campaign, tmp_path, task):
     path = tmp_path / "votes.parquet"
-    write_table(path, VOTE_COLUMNS, map(vote_row, votes(campaign, task, ("vote", "adjudication", "audit"))))
+    export_table(campaign, "judgements", path)
+    pd.read_parquet(path).query("task == @task").to_parquet(path, index=False)
     assert settled(path) == labels_of(campaign, task) != settled(path, method="majority")
 
 
@@ -277,7 +277,7 @@ def test_a_declared_task_has_systems_and_an_audit(workspace, tmp_path):
     assert (better.audit.audited, better.audit.kept, fluent.audit.wrong) == (4, 12, 4)
     assert "For the question “Which?” of the mine task" in render_markdown(report)
     path = tmp_path / "votes.parquet"
-    write_table(path, VOTE_COLUMNS, map(vote_row, votes(workspace, "mine", ("vote", "audit"))))
+    export_table(workspace, "judgements", path)
     same = {"alpha", "kappa_blind", "systems", "labels", "audit"}
     assert report_files(path).questions[0].model_dump(include=same) == better.model_dump(include=same)
 

@@ -115,7 +115,7 @@ def test_a_named_taxonomy_question_offers_one_group_or_all():
         ([rating(1, 5)], {"makes": ["sample"]}, "makes"),
         (
             [{"kind": "pick", "among": "candidates"}],
-            {"show": ["sentence"], "fields": UNIT_FIELDS["sentence"]},
+            {"items": "sentence", "show": ["sentence"], "fields": UNIT_FIELDS["sentence"]},
             "questions.q1.allow",
         ),
     ],

@@ -4,15 +4,17 @@ import json
 import random
 import shutil
 
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
 import corpus_builder
-from annotation.protocols.declared import paper_tasks
+from annotation.protocols.declared import built_in, paper_tasks
 from corpus_builder.campaign.simulation import simulate_answers
 from corpus_builder.campaign.tasks import load_protocol
 from corpus_builder.workspace import Workspace
 from tests.support.campaigns import add_ready_sentences, picture
+from tests.support.commands import cli
 
 PEOPLE = [f"ann{number}" for number in range(1, 9)]
 
@@ -97,11 +99,40 @@ def labels_in(folder, columns):
     ],
 )
 def test_a_copy_under_another_name_gives_the_same_released_labels(corpus, columns, tmp_path):
-    found = {}
+    found, guidelines = {}, {}
     for prefix in ("", "my-"):
         (folder := tmp_path / f"{prefix}corpus").mkdir()
         with Workspace(folder / "workspace", create=True) as workspace:
             corpus(workspace, prefix, folder)
-            found[prefix] = labels_in(corpus_builder.write_release(workspace, folder / "release").path, columns)
+            release = corpus_builder.write_release(workspace, folder / "release").path
+        found[prefix] = labels_in(release, columns)
+        guidelines[prefix] = sorted(file.read_bytes() for file in release.glob("guidelines/*"))
+        assert any(release.glob("text/*-train.conllu")) == ("tree" in columns)
     assert {name for name, *_ in found[""]} == columns
     assert found["my-"] == found[""]
+    assert guidelines["my-"] == guidelines[""] != []
+
+
+def test_a_changed_copy_does_not_get_the_guidelines_of_the_original(workspace):
+    keys = paper_tasks()["relatedness"]
+    (question,) = keys["questions"]
+    same = corpus_builder.declare_task(workspace, "a", **keys | {"questions": [question | {"consensus": "majority"}]})
+    other = corpus_builder.declare_task(workspace, "b", **keys | {"questions": [question | {"scale": [1, 6]}]})
+    assert same.guidelines == built_in("relatedness").guidelines
+    assert other.guidelines.startswith("# b\n") and question["prompt"] in other.guidelines
+
+
+@pytest.mark.parametrize("task", ["best-match", "relatedness"])
+def test_the_original_is_not_suggested_beside_a_copy(workspace, tmp_path, task):
+    def suggestion():
+        return cli("status", "-w", workspace.root).out.rpartition("Next:")[2]
+
+    if task == "best-match":
+        add_ready_sentences(workspace, 3)
+    else:
+        corpus_builder.add_pairs(workspace, pd.DataFrame({"sentence_a": ["A dog runs."], "sentence_b": "It moves."}))
+    assert f"--task {task} " in suggestion()
+    set_up(workspace, "my-", [task])
+    assert f"--task my-{task} " in suggestion()
+    run(workspace, task, "my-", tmp_path)
+    assert "export-labelstudio" not in suggestion()

@@ -2,6 +2,7 @@
 
 import shutil
 
+from annotation.agreement.reading import declared
 from annotation.kinds.base import Kind, kind_named
 from annotation.protocols.registry import protocol_class
 
@@ -25,3 +26,5 @@ class Plugins:
         shutil.rmtree(self._package, ignore_errors=True)
         protocol_class.cache_clear()
         kind_named.cache_clear()
+        for remembered in (declared._installed, declared.declared_questions, declared._protocol):
+            remembered.cache_clear()

@@ -178,6 +178,7 @@ class Answers:
     anonymous: bool = False  # the annotators are only positions in a list
     checked: bool = False  # from a table of the toolkit's own, whose spellings are meant
     from_workspace: bool = False  # its task has checked every answer, so nothing is guessed, merged or left out
+    lacks_rule: bool = False  # its task decides in a way of its own, and is not installed
     from_table: bool = False  # where an empty list may stand for no answer
     duplicates: str = "refuse"  # unless the user chooses
     parts: str | None = None  # what the parts of an answer are, where the tool tells

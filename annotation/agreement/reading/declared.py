@@ -15,7 +15,7 @@ from annotation.kinds.settling import ConsensusRule
 from annotation.labelstudio.exports import json_cell
 from annotation.protocols.base import Protocol, View
 from annotation.protocols.best_match import BestMatch
-from annotation.protocols.deciding import level_of
+from annotation.protocols.deciding import OWN_RULE, level_of
 from annotation.protocols.declared import DECLARATION, Declared
 from annotation.protocols.registry import protocol_class
 
@@ -70,7 +70,7 @@ def level_in_table(task: str, name: str, cells: Mapping[str, Any]) -> str | None
 
 def question_in_table(task: str, name: str, cells: Mapping[str, Any]) -> Question | None:
     """The question as a row's `DECLARING_COLUMNS` tell it. What they leave out is as in the installed task."""
-    rule: Any = cell_text(cells.get("consensus_rule"))
+    rule: Any = cell_text(cells.get("consensus_rule")).removeprefix(OWN_RULE)
     level: Any = level_in_table(task, name, cells) or "nominal"
     question = declared_questions(task).get(name)
     if not question and level not in SCALES:
@@ -87,7 +87,12 @@ def question_in_table(task: str, name: str, cells: Mapping[str, Any]) -> Questio
 def with_own_rule(task: str) -> Protocol | None:
     """The installed task, if it decides its items in a way of its own."""
     protocol = _protocol(task, "")
-    return protocol if protocol and type(protocol).decide is not Protocol.decide else None
+    return protocol if protocol and protocol.has_own_rule else None
+
+
+def lacks_own_rule(task: str, cells: Mapping[str, Any]) -> bool:
+    """Whether a row's `DECLARING_COLUMNS` say that its task has a rule of its own, and that is not installed."""
+    return cell_text(cells.get("consensus_rule")).startswith(OWN_RULE) and not with_own_rule(task)
 
 
 def picks_a_picture(question: Question | None) -> bool:

@@ -21,6 +21,7 @@ from annotation.agreement.votes import LabelOptions, as_list, chosen_levels
 from annotation.files.tables import cell_text
 from annotation.kinds.base import EQUAL, NONE, Question
 from annotation.kinds.in_files import Subject
+from annotation.kinds.pick import among_candidates
 from annotation.protocols.roles import ORIGINS, ROLES, Role
 from annotation.wording import clip, count, some
 
@@ -62,6 +63,7 @@ class Judgements:
     prior: Coded
     subject: Coded  # as JSON
     has_classes: bool  # otherwise each label is a whole answer, in JSON unless it is a text
+    lacks_rule: bool  # its task decides in a way of its own, and is not installed
 
     @property
     def origins(self) -> dict[str, int]:
@@ -252,16 +254,20 @@ def _declared_ratings(asked: Question, rows: _Rows) -> tuple[Ratings, dict[str, 
     return ratings, {scale.labels[value]: answer for value, answer in zip(values.tolist(), given, strict=True)}
 
 
-def _asked(answers: Answers, ratings: Ratings, choices: Choices | None) -> Question:
+def _asked(answers: Answers, ratings: Ratings, choices: Choices | None, subject: Coded) -> Question:
     """The question by which the answers are settled, at the level at which they were read."""
-    level = ratings.scale.level
-    among = (choices.names or ("options",)) if choices else ()  # a file may list options without declaring them
-    if declared := answers.asked:
-        if (declared.kind.scale(declared) == "masi") == (level == "masi"):
-            return replace(declared, among=among) if among and not declared.among else declared
-        return replace(declared, level=level, kind_name="")  # --level has made sets of them, or single labels
-    searched = answers.task and choices and choices.searched
-    return Question(answers.name, level=level, among=among, consensus="unanimous" if searched else "majority")
+    level, asked = ratings.scale.level, answers.asked
+    if not asked:
+        searched = answers.task and choices and choices.searched
+        asked = Question(answers.name, level=level, consensus="unanimous" if searched else "majority")
+    elif (asked.kind.scale(asked) == "masi") != (level == "masi"):
+        return replace(asked, level=level, kind_name="")  # --level has made sets of them, or single labels
+    if not choices or asked.among:
+        return asked
+    # A file may list options without declaring them. It names the list only if that is the user's own.
+    if choices.searched and not any(subject.texts):
+        return among_candidates(asked)
+    return replace(asked, among=choices.names or ("options",))
 
 
 def _label_ratings(answers: Answers, rows: _Rows, options: LabelOptions, alone: bool) -> Ratings:
@@ -345,7 +351,8 @@ def clean(answers: Answers, options: LabelOptions, *, alone: bool, first: bool =
     else:
         ratings = _label_ratings(answers, rows, options, alone)
     examples = _in_words(answers, rows) if first else []
-    asked, weighed = _asked(answers, ratings, choices), column("weighed").where(is_ticked)
+    subject, weighed = column("subject"), column("weighed").where(is_ticked)
+    asked = _asked(answers, ratings, choices, subject)
     return Judgements(
         task=answers.task,
         name=answers.name,
@@ -368,6 +375,7 @@ def clean(answers: Answers, options: LabelOptions, *, alone: bool, first: bool =
         overlap=in_overlap(column("overlap")),
         weighed=weighed if weighed.any() else None,
         prior=column("prior"),
-        subject=column("subject"),
+        subject=subject,
         has_classes=answers.has_classes,
+        lacks_rule=answers.lacks_rule,
     )

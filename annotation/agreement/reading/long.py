@@ -12,7 +12,13 @@ from annotation.agreement.reading.alternatives import Alternative, Unclear
 from annotation.agreement.reading.answers import CHUNK_ROWS, Collection, Roles, Source
 from annotation.agreement.reading.cells import counts_rows, is_prose, structure
 from annotation.agreement.reading.columns import Sample
-from annotation.agreement.reading.declared import DECLARING_COLUMNS, is_best_match, level_in_table, question_in_table
+from annotation.agreement.reading.declared import (
+    DECLARING_COLUMNS,
+    is_best_match,
+    lacks_own_rule,
+    level_in_table,
+    question_in_table,
+)
 from annotation.agreement.reading.side_by_side import PART
 from annotation.agreement.votes import FileOptions, as_list
 from annotation.errors import InputError
@@ -185,6 +191,7 @@ def read_long(
                 if layout.question and not answers:
                     asked = question_in_table(task, name, declaration) if layout.checked else None
                     answers.declare(level_in_table(task, name, declaration), asked)
+                    answers.lacks_rule = lacks_own_rule(task, declaration)
                 answers.checked, answers.from_table = layout.checked, not layout.checked
                 if PART in layout.item:  # --parts was about the columns, so a record's keys are questions as usual
                     answers.parts = "questions"

@@ -76,10 +76,13 @@ def bracket(bounds: model.Bounds | None, digits: int = 3) -> str:
     return f"[{decimal(bounds[0], digits)}, {decimal(bounds[1], digits)}]" if bounds else ""
 
 
+def _chooses_sample(question: model.QuestionReport | model.NotScored) -> bool:
+    return isinstance(question, model.QuestionReport) and bool(question.best_match and question.best_match.from_search)
+
+
 def title(question: model.QuestionReport | model.NotScored) -> str:
     if question.task and question.task.replace("-", "_") != question.name:
-        is_choice = isinstance(question, model.QuestionReport) and question.best_match
-        return question.task if is_choice else f"{question.task}: {question.name}"
+        return question.task if _chooses_sample(question) else f"{question.task}: {question.name}"
     return question.task or question.name
 
 
@@ -231,7 +234,8 @@ def pair_grid(question: model.QuestionReport) -> Grid:
         ]
         for pair in pairs
     ]
-    header = ["pair", "items", "agreement", "kept", *(NAMES[name].replace("Cohen's ", "") for name in names)]
+    same = "kept" if _chooses_sample(question) else "same image"
+    header = ["pair", "items", "agreement", same, *(NAMES[name].replace("Cohen's ", "") for name in names)]
     reasons = sorted({pair.undefined for pair in pairs if pair.undefined})
     note = f"A kappa is undefined where {', or where '.join(reasons)}." if reasons else ""
     return Grid("Pairs of annotators", header, rows, note).without_empty_columns()
@@ -299,7 +303,7 @@ def score_grid(question: model.QuestionReport) -> Grid:
 
 def audit_line(question: model.QuestionReport, audit: model.Audit) -> str:
     low, high = audit.percent_wrong_ci
-    audited = count(audit.audited, "kept sample" if question.best_match else "label")
+    audited = count(audit.audited, "kept sample" if _chooses_sample(question) else "label")
     return (
         f"An audit rejected {audit.wrong:,} of {audited}, drawn at random: an error rate of {audit.percent_wrong:.1f}% "
         f"(Wilson's 95% interval {low:.1f}% to {high:.1f}%), or about {audit.estimated_wrong:,} of all {audit.kept:,}."

@@ -134,8 +134,8 @@ def _sentences(question: QuestionReport, report: Report) -> Iterator[str]:
         return
     if match := question.best_match:
         yield (
-            "The label was the chosen candidate's position in search order, or none, and chance agreement was computed "
-            "separately for each number of candidates, before any item was dropped."
+            f"The label was the chosen candidate's position in {match.ranked_by} order, or none, and chance agreement "
+            "was computed separately for each number of candidates, before any item was dropped."
         )
     metric = _metric(question.level)
     if question.alpha is None:

@@ -147,7 +147,7 @@ class Contents:
         for protocol in self._protocols:
             part = part_of(self._workspace, protocol.unit)
             for vote in votes(self._workspace, protocol.name, CORPUS_ROLES):
-                row = dict(zip(VOTE_COLUMNS, vote_row(vote), strict=True))
+                row = dict(zip(VOTE_COLUMNS, vote_row(vote, protocol), strict=True))
                 yield row | {"item_id": self._drafts.screen.public_id(part, vote.item)}
 
     def finish(self, placing: Placing) -> None:

@@ -34,12 +34,12 @@ _MEANINGS = {
     "level": "The question's level of measurement.",
     "guidelines": "The version of the guidelines in force.",
     "raters": "How many votes complete the item.",
-    "consensus_rule": "The rule by which the question's votes become a label.",
+    "consensus_rule": "The rule by which the question's votes become a label. own+ marks a task that overrules it.",
     "asked_when": "For a question that depends on earlier ones: the answers that lead to it, as JSON.",
     "overlap": "Whether it is one of the random overlap's fixed votes, which alone give alpha. Null if none is saved.",
     "weighed": "Under a budget: whether the item's label is the likeliest given all the task's votes.",
     "prior": "Under a budget: each class with its probability before any vote, as JSON. A model gave any uneven ones.",
-    "subject": "As JSON: the number of words for spans, the picture's size for boxes, and an order's options.",
+    "subject": "As JSON: spans' number of words, boxes' picture size, an order's options, or a pick's own list.",
 }
 VOTES_DESCRIPTION = "One current, valid judgement, also of an item that is not released. The table is not split."
 VOTES_COLUMNS = [column(name, _MEANINGS[name], _KINDS[kind]) for name, kind in VOTE_COLUMNS.items()]
@@ -75,7 +75,7 @@ def _rows(
     public = {**names, MANAGER: MANAGER}
     origins, people, humans = Counter[str](), set(), set()
     for vote in votes(workspace, protocol.name, CORPUS_ROLES):
-        row = dict(zip(VOTE_COLUMNS, vote_row(vote), strict=True))
+        row = dict(zip(VOTE_COLUMNS, vote_row(vote, protocol), strict=True))
         row["annotator"], row["item_id"] = public[vote.annotator], screen.public_id(part, vote.item)
         if vote.asked and vote.subject:  # the text of an item that is not released has passed no check
             row["subject"] = dump(

@@ -175,7 +175,7 @@ class _Builder:
     def _pointers(self, protocol: Protocol, question: Question) -> dict[str, Any]:
         """What a column tells a kind that writes files or quotes from the released rows."""
         kind, fields = question.kind, question.kind.fields(question)
-        if not (kind.file_suffix or kind.quotes_by_offset):
+        if not (kind.file_suffix or kind.quotes_by_offset or kind.holds_trees):
             return {}
         about = [one.name for one in self._columns if (one.source_column or one.name) in fields]
         if kind.quotes_by_offset and self._set in BUILT_IN_SETS and fields[0] not in self._given:
@@ -311,5 +311,7 @@ def _meaning(protocol: Protocol, question: Question) -> str:
     prompt = question.prompt if question.prompt != question.name else ""
     offered = f"Answers: {', '.join(answers)}." if answers and isinstance(protocol, Declared) else ""
     rule = "Every answer given" if question.consensus == "all" else f"The label by the rule {question.consensus}"
+    if protocol.has_own_rule:
+        rule = "The label by the task's own rule"
     null = "null if open or not asked" if question.when else "null if open"
     return " ".join(f"{prompt} {question.kind.released_as} {offered} {rule}; {null}.".split())

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from annotation.files.writers import write_table
-from annotation.kinds.base import GROUP, KINDS, kind_named
+from annotation.kinds.base import GROUP, KINDS, Kind, kind_named
 from annotation.plugins import plugin_names
-from corpus_builder.release.manifest import SPLITS, Config, Manifest
+from corpus_builder.release.manifest import SPLITS, Column, Config, Manifest
 from corpus_builder.release.reading.loading import Split, open_split
 from corpus_builder.release.reading.mmss_folder import LAYOUT_FOLDER, MMSS, write_layout
 from corpus_builder.release.writing.layouts import file_name
@@ -27,10 +27,10 @@ def write_text_forms(root: Path, manifest: Manifest, *, mmss_layout: bool = Fals
         opened = {name: open_split(root, manifest, split, name) for name in filled}
         for name, table in opened.items():
             _write_kinds_files(folder, f"{name}-{split}", manifest.configs[name], table)
+            if _has_trees(name, manifest.configs[name]) and {"tree", "image_id"} <= set(table.columns):
+                _write_trees(folder, f"{name}-{split}", table)
         if "pairs" in opened and "sentence_a" in opened["pairs"].columns:
             write_table(folder / f"pairs-{split}.tsv", dict.fromkeys(_CDS_COLUMNS, str), _cds_rows(opened["pairs"]))
-        if "trees" in opened and {"tree", "image_id"} <= set(opened["trees"].columns):
-            _write_trees(folder, split, opened["trees"])
         described = "descriptions" in opened and "description" in opened["descriptions"].columns
         if described and "images" in opened and not manifest.standoff:
             given = {row["id"]: row["captions"] for row in opened["images"].select("id", "captions").rows()}
@@ -39,11 +39,22 @@ def write_text_forms(root: Path, manifest: Manifest, *, mmss_layout: bool = Fals
                 write_table(folder / f"parallel-{split}.tsv", dict.fromkeys(("image_id", "label", "text"), str), rows)
 
 
+def _kinds(config: Config) -> Iterator[tuple[Column, Kind]]:
+    """The columns that name a kind of question. A reader who lacks a kind's package gets no file of it."""
+    for one in config.columns:
+        if one.kind and one.kind in plugin_names(GROUP, KINDS):
+            yield one, kind_named(one.kind)
+
+
+def _has_trees(name: str, config: Config) -> bool:
+    """Older manifests tell that only by the table's name."""
+    return name == "trees" or any(kind.holds_trees for _, kind in _kinds(config))
+
+
 def _write_kinds_files(folder: Path, stem: str, config: Config, table: Split) -> None:
-    """A reader who lacks a kind's package gets no such file."""
     plain = [name for name in table.columns if name not in config.pictures]
-    for one in (one for one in config.columns if one.name in plain):
-        if one.kind and one.kind in plugin_names(GROUP, KINDS) and (kind := kind_named(one.kind)).file_suffix:
+    for one, kind in _kinds(config):
+        if one.name in plain and kind.file_suffix:
             folder.mkdir(exist_ok=True)
             path = folder / f"{stem}-{file_name(one.name)}{kind.file_suffix}"
             kind.write_file(path, one.name, one.about, table.select(*plain).rows(), one.choices)
@@ -72,7 +83,7 @@ def _parallel_rows(descriptions: Split, captions: dict[str, list[str] | None], l
             yield from ([image, f"{number}-EN", _one_line(caption)] for number, caption in enumerate(given))
 
 
-def _write_trees(folder: Path, split: str, table: Split) -> None:
+def _write_trees(folder: Path, stem: str, table: Split) -> None:
     from annotation.trees import Tree, parse_tree, write_trees
     from corpus_builder.linguistics.conversion import is_pdb, to_ud
 
@@ -81,5 +92,5 @@ def _write_trees(folder: Path, split: str, table: Split) -> None:
             sent_id = "_".join(f"{row['image_id']} {row['author']}".split())
             yield parse_tree(row["tree"]).with_meta(sent_id=sent_id, image_id=row["image_id"])
 
-    write_trees(folder / f"trees-{split}.conll", trees(), format="conllx")
-    write_trees(folder / f"trees-{split}.conllu", (to_ud(tree) if is_pdb(tree) else tree for tree in trees()))
+    write_trees(folder / f"{stem}.conll", trees(), format="conllx")
+    write_trees(folder / f"{stem}.conllu", (to_ud(tree) if is_pdb(tree) else tree for tree in trees()))
