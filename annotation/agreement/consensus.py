@@ -211,6 +211,8 @@ def _obstacle(part: Judgements | Answers, chosen: str | None) -> str | None:
         return why_no_label(part.asked)
     if part.lacks_rule and not chosen:
         return f"the task {part.task} has a rule of its own, so install its package, or choose another with --method"
+    if chosen and part.asked.kind.has_own_rule:
+        return f"the kind {part.asked.kind.name} settles its answers in its own way, so leave out --method"
     scale, method = part.ratings.scale, chosen or part.asked.consensus
     if not part.has_classes and method not in part.asked.kind.rules(part.asked):
         return f"{part.asked.kind.name} cannot be settled by the method {method}"

@@ -7,7 +7,7 @@ from annotation.kinds.base import Question
 from annotation.kinds.settling import Settled, Standing
 from annotation.protocols.base import Answers, Protocol
 
-OWN_RULE = "own+"  # in a table of votes, it stands before the consensus rule if the task has the last word
+OWN_RULE = "own+"  # in a table of votes, it stands before the consensus rule if a task or a kind has the last word
 
 
 class Vote(NamedTuple):

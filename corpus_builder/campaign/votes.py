@@ -231,7 +231,8 @@ def answer_text(answer: Any) -> str:
 
 def vote_row(vote: Vote, protocol: Protocol, as_cell: Callable[[Any], str] = answer_text) -> tuple[Any, ...]:
     """A vote's cells, for `VOTE_COLUMNS`."""
-    asked, own_rule = vote.asked, OWN_RULE if protocol.has_own_rule else ""
+    asked = vote.asked
+    own_rule = OWN_RULE if protocol.has_own_rule or (asked and asked.kind.has_own_rule) else ""
     return (
         vote.task,
         vote.item,

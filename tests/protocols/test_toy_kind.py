@@ -158,6 +158,19 @@ def test_the_workspace_its_tables_and_its_release_give_the_same_labels(
         assert set(consensus_files(source).decisions) == set(own)
 
 
+@pytest.mark.parametrize(("kind", "answer", "is_own"), [("years", years, True), ("word", word, False)])
+def test_only_a_count_of_votes_is_called_a_majority(workspace, tmp_path, plugins, kind, answer, is_own):
+    start(workspace, tmp_path, plugins, kind, answer)
+    release = corpus_builder.write_release(workspace, tmp_path / "release").path
+    card = (release / "README.md").read_text(encoding="utf-8")
+    assert ("own rule of the kind" in card, "by the rule majority" in card) == (is_own, not is_own)
+    rules = {row["consensus_rule"] for row in corpus_builder.load(release, "train", config="votes")}
+    assert rules == {"own+majority" if is_own else "majority"}
+    assert ("own_rule" in corpus_builder.consensus_labels(workspace).statuses) == is_own
+    chosen = agreement("consensus", release, "--method", "majority", "--output", tmp_path / "a.csv", expect=None)
+    assert ("in its own way" in chosen.err) == is_own
+
+
 def test_an_audit_is_scored_alike_in_the_workspace_and_from_its_table(workspace, tmp_path, plugins):
     start(workspace, tmp_path, plugins, "years", years)
 

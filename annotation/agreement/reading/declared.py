@@ -91,8 +91,11 @@ def with_own_rule(task: str) -> Protocol | None:
 
 
 def lacks_own_rule(task: str, cells: Mapping[str, Any]) -> bool:
-    """Whether a row's `DECLARING_COLUMNS` say that its task has a rule of its own, and that is not installed."""
-    return cell_text(cells.get("consensus_rule")).startswith(OWN_RULE) and not with_own_rule(task)
+    """Whether a row's `DECLARING_COLUMNS` say that its task or its kind has a rule of its own, which is not at hand."""
+    if not cell_text(cells.get("consensus_rule")).startswith(OWN_RULE) or with_own_rule(task):
+        return False
+    question = question_of_kind("", level) if (level := cell_text(cells.get("level"))) else None
+    return not (question and question.kind.has_own_rule)
 
 
 def picks_a_picture(question: Question | None) -> bool:

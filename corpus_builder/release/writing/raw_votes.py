@@ -34,7 +34,7 @@ _MEANINGS = {
     "level": "The question's level of measurement.",
     "guidelines": "The version of the guidelines in force.",
     "raters": "How many votes complete the item.",
-    "consensus_rule": "The rule by which the question's votes become a label. own+ marks a task that overrules it.",
+    "consensus_rule": "The rule by which the question's votes become a label. After own+, a package overrules it.",
     "asked_when": "For a question that depends on earlier ones: the answers that lead to it, as JSON.",
     "overlap": "Whether it is one of the random overlap's fixed votes, which alone give alpha. Null if none is saved.",
     "weighed": "Under a budget: whether the item's label is the likeliest given all the task's votes.",

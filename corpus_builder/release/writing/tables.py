@@ -313,5 +313,7 @@ def _meaning(protocol: Protocol, question: Question) -> str:
     rule = "Every answer given" if question.consensus == "all" else f"The label by the rule {question.consensus}"
     if protocol.has_own_rule:
         rule = "The label by the task's own rule"
+    elif question.kind.has_own_rule:
+        rule = f"The label by the own rule of the kind of question {question.kind.name}"
     null = "null if open or not asked" if question.when else "null if open"
     return " ".join(f"{prompt} {question.kind.released_as} {offered} {rule}; {null}.".split())
