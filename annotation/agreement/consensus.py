@@ -210,7 +210,7 @@ def _obstacle(part: Judgements | Answers, chosen: str | None) -> str | None:
             return f"no kind of question named {part.level!r} is installed; install the package that provides it"
         return why_no_label(part.asked)
     if part.lacks_rule and not chosen:
-        return f"the task {part.task} has a rule of its own, so install its package, or choose another with --method"
+        return f"the task {part.task} has a rule of its own, so use its workspace or its package, or give --method"
     if chosen and part.asked.kind.has_own_rule:
         return f"the kind {part.asked.kind.name} settles its answers in its own way, so leave out --method"
     scale, method = part.ratings.scale, chosen or part.asked.consensus

@@ -10,6 +10,7 @@ import numpy as np
 
 from annotation.agreement import model
 from annotation.agreement.decided import decide_items
+from annotation.agreement.reading.declared import outline_in
 from annotation.agreement.reading.judgements import Judgements, Ruling
 from annotation.agreement.stats.arrays import Mask
 from annotation.agreement.stats.ratings import NUMERIC
@@ -122,8 +123,9 @@ class Outcomes:
         question, numbers = self.judgements.asked, self.judgements.ratings.scale.numbers
         if question.consensus != "mean" or numbers is None:
             return confirms(question, self.judgements.stored(audit.answer), label, audit.options, audit.shown)
-        if not question.choices:  # without a declaration, the scale is taken to end at the lowest and highest vote
-            question = replace(question, choices=dict.fromkeys(numbers[[0, -1]].tolist(), ""))
+        if not question.choices:  # unless a table tells the ends, they are taken to be the lowest and highest vote
+            ends = outline_in(self.judgements.subject.texts).get("ends") or numbers[[0, -1]].tolist()
+            question = replace(question, choices=dict.fromkeys(ends, ""))
         number = self.judgements.number(audit.answer)
         return isinstance(number, float) and question.matches(number, label)
 

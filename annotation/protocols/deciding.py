@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from annotation.kinds.base import Question
 from annotation.kinds.settling import Settled, Standing
 from annotation.protocols.base import Answers, Protocol
+from annotation.protocols.roles import Role
 
 OWN_RULE = "own+"  # in a table of votes, it stands before the consensus rule if a task or a kind has the last word
 
@@ -36,7 +37,7 @@ class Vote(NamedTuple):
     guidelines: int | None = None  # the version that was in force
     weighed: bool | None = None  # under a budget: whether the item's label is the likeliest given all the votes
     prior: str | None = None  # under a budget: JSON pairs of each class and a model's probability of it
-    subject: str | None = None  # JSON of what the answer points into, such as the marked text; see `Kind.subject`
+    subject: str | None = None  # JSON of what the answer points into, as `Kind.subject` or else `outline_of` has it
 
 
 class ByItem(Sequence[Any]):
@@ -75,6 +76,16 @@ class VotePage(NamedTuple):
 def level_of(question: Question) -> str:
     """A vote's `level`: the question's scale, or the name of its kind where the answers are no classes."""
     return question.kind.scale(question) or question.kind.name
+
+
+def outline_of(question: Question, role: str) -> dict[str, Any]:
+    """What a table of votes must say of a question beside its level and its rule, as a vote's `subject`."""
+    kind, steps = question.kind, list(question.choices)
+    if kind.candidates(question, {}) is not None:  # a list that goes unnamed is taken for best-match's
+        return {} if kind.makes_samples else {"list": question.among[0]}
+    if question.has_numbers:  # they tell how far an auditor may be off
+        return {"ends": [min(steps), max(steps)]} if role == Role.AUDIT and question.consensus == "mean" else {}
+    return {"steps": steps} if steps and kind.scale(question) in ("ordinal", "interval", "ratio") else {}
 
 
 def confirms(question: Question, answer: Any, label: Any, options: Sequence[str], shown: Sequence[str]) -> bool | None:

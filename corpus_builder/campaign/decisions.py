@@ -73,7 +73,7 @@ class Decider:
         self.estimates = estimated_labels(workspace, task) if self._estimated else {}
         record = task_record(workspace, task)
         self._keeps_cached = not self.protocol.installed and record is not None and record.raters == self.voting.raters
-        self._lacks_kinds = lacks_kinds(self.protocol)
+        self._lacks_rule = lacks_kinds(self.protocol) or (self.protocol.has_own_rule and not self.protocol.installed)
         self._open_labels = dict.fromkeys(question.name for question in self.protocol.questions)
 
     def estimate_of(self, item_id: str) -> str | None:
@@ -105,7 +105,7 @@ class Decider:
             self._settle(decision, answers, ballots.get(Role.ADJUDICATION))
         if self._keeps_cached and item.cached_status in _SETTLED:  # by the missing plug-in's own rule
             decision.status, decision.labels = DecisionStatus(item.cached_status), orjson.loads(item.cached_labels)
-        elif self._lacks_kinds:
+        elif self._lacks_rule:
             decision.status, decision.labels, decision.before_ruling = DecisionStatus.INCOMPLETE, labels, None
         if Role.AUDIT in ballots:
             audit = ballots[Role.AUDIT][0]

@@ -13,7 +13,7 @@ from more_itertools import chunked
 from annotation.kinds.base import Question
 from annotation.kinds.showing import Answers, Content
 from annotation.protocols import Protocol
-from annotation.protocols.deciding import OWN_RULE, ByItem, Vote, VotePage
+from annotation.protocols.deciding import OWN_RULE, ByItem, Vote, VotePage, outline_of
 from annotation.protocols.roles import Role
 from annotation.protocols.voting import VoteRule, Voting, model_row
 from corpus_builder.campaign.tasks import load_protocol
@@ -165,13 +165,13 @@ class _Table:
             rows = list(zip(stored.shown, places, strict=True))
             subjects = {row: kind.subject(question, view_of(row[0], contents.values[row[1]])) for row in set(rows)}
             columns["subject"] = [dump(subjects[row]) for row in rows]
+        elif outlines := {role: dump(one) for role in set(stored.role) if (one := outline_of(question, role))}:
+            columns["subject"] = list(map(outlines.get, stored.role))
         if canvas := kind.canvas(question):
             columns["image"] = ByItem([each[canvas] for each in contents.values], places)
         if self._offer(question, stored.shown[0], contents[0]) is None:
             return columns
         lists = [kind.candidates(question, each) for each in contents.values]
-        if None not in lists and not kind.makes_samples:  # or a table's reader would take it for best-match
-            columns["subject"] = [dump({"list": question.among[0]})] * len(places)
         if None in lists or _shows_in_its_own_way(self._protocol):
             offers = [self._offer(question, *row) or ((), ()) for row in zip(stored.shown, contents, strict=True)]
             columns["options"], columns["order"] = zip(*offers, strict=True)

@@ -10,6 +10,7 @@ import corpus_builder as cb
 from annotation.agreement import consensus_files, render_text, report_files
 from annotation.errors import InputError
 from annotation.protocols import Protocol, Question
+from corpus_builder.campaign.simulation import simulate_answers
 from corpus_builder.campaign.votes import votes
 from tests.support.campaigns import add_ready_sentences, judge, picture, ranked
 
@@ -180,6 +181,35 @@ def test_an_audit_of_a_pick_gives_the_same_rate_from_its_files(workspace, tmp_pa
         assert ("search" in text, "kept" in text) == (items == "sentence",) * 2
 
 
+@pytest.mark.parametrize(
+    ("question", "used"),
+    [
+        ({"kind": "choice", "choices": ["never", "seldom", "often", "always"], "level": "ordinal"}, None),
+        ({"kind": "choice", "choices": ["one", "2", "many", "a, b"], "level": "interval"}, ["one", "2", "a, b"]),
+        ({"kind": "rating", "scale": [0, 10]}, [4, 5, 6, 7]),
+    ],
+)
+def test_a_scale_is_the_same_in_every_file(workspace, tmp_path, question, used):
+    """Neither the order of words nor the ends of a scale can be told from the answers."""
+
+    def rate(data):
+        return {"size": random.Random(data["item_id"] + data["annotator"]).choice(used or question["choices"])}
+
+    declare(workspace, [{"name": "size", **question}], 30, raters=3)
+    cb.assign(workspace, "mine", TEAM)
+    cb.export_files(workspace, "mine", tmp_path / "out")
+    cb.import_answers(workspace, exports := simulate_answers(tmp_path / "out", tmp_path / "back", rate))
+    judge(workspace, "mine", TEAM, rate, role="audit", limit=20)
+    cb.export_table(workspace, "judgements", tmp_path / "votes.csv")
+    (own,) = cb.agreement_report(workspace).questions
+    assert 0 < own.audit.wrong < own.audit.audited
+    for source in (tmp_path / "votes.csv", cb.write_release(workspace, tmp_path / "release").path):
+        (read,) = report_files(source).questions
+        assert (read.level, read.alpha, read.audit) == (own.level, pytest.approx(own.alpha), own.audit)
+        assert labels(consensus_files(source)) == labels(cb.consensus_labels(workspace))
+    assert report_files(exports).questions[0].alpha == pytest.approx(own.alpha)
+
+
 class Wary(Protocol):
     """One doubt is enough."""
 
@@ -204,8 +234,13 @@ def test_a_rule_of_its_own_is_named_and_never_replaced_by_a_majority(workspace, 
     plugins.remove()
     cb.export_table(workspace, "judgements", tmp_path / "votes.csv")
     for votes_table in (release, tmp_path / "votes.csv"):
-        with pytest.raises(InputError, match="a rule of its own, so install its package"):
+        with pytest.raises(InputError, match="a rule of its own, so use its workspace or its package"):
             consensus_files(votes_table)
         assert {each.label for each in consensus_files(votes_table, method="majority").decisions} == {"yes"}
         (question,) = report_files(votes_table).questions
         assert question.audit is None and "its package is not installed" in question.disclosures[-1]
+    cb.void(workspace, annotator=TEAM[0], reason="by mistake")
+    cb.void(workspace, annotator=TEAM[0], undo=True)
+    assert {each.label for each in cb.consensus_labels(workspace).decisions} == {None}
+    plugins.install(Wary)
+    assert {each.label for each in cb.consensus_labels(workspace).decisions} == {"no"}

@@ -1,7 +1,7 @@
 """What the toolkit's own tasks declare, so that their files give the same figures as their workspace."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any, get_args
@@ -81,6 +81,20 @@ def question_in_table(task: str, name: str, cells: Mapping[str, Any]) -> Questio
         question = replace(question, consensus=rule)
     if question and isinstance(when := parsed(cells.get("asked_when")), dict):
         question = replace(question, when={key: wanted for key, wanted in when.items() if isinstance(wanted, list)})
+    return question
+
+
+def outline_in(subjects: Iterable[str]) -> dict[str, Any]:
+    """What `outline_of` wrote in these cells of a question's votes."""
+    return {key: value for cell in map(parsed, subjects) if isinstance(cell, dict) for key, value in cell.items()}
+
+
+def as_outlined(question: Question, outline: Mapping[str, Any]) -> Question:
+    """A question of a table, with the list that it picks from or the steps that it offers."""
+    if "list" in outline:
+        return replace(question, among=(cell_text(outline["list"]),))
+    if isinstance(steps := outline.get("steps"), list):
+        return replace(question, choices=dict.fromkeys(map(cell_text, steps), ""))
     return question
 
 

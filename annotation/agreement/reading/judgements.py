@@ -11,6 +11,7 @@ from annotation.agreement.reading.answers import Answers, Coded, CodedColumn
 from annotation.agreement.reading.cells import as_set, is_ticked
 from annotation.agreement.reading.checks import ReadVotes, check_roles
 from annotation.agreement.reading.choices import Choices, Offers, choice_values, read_choices
+from annotation.agreement.reading.declared import as_outlined, outline_in
 from annotation.agreement.reading.identities import combine, identify, settle_repeats
 from annotation.agreement.reading.names import missing_test
 from annotation.agreement.reading.numbers import number_text, read_numbers
@@ -22,6 +23,7 @@ from annotation.files.tables import cell_text
 from annotation.kinds.base import EQUAL, NONE, Question
 from annotation.kinds.in_files import Subject
 from annotation.kinds.pick import among_candidates
+from annotation.protocols.deciding import outline_of
 from annotation.protocols.roles import ORIGINS, ROLES, Role
 from annotation.wording import clip, count, some
 
@@ -254,7 +256,7 @@ def _declared_ratings(asked: Question, rows: _Rows) -> tuple[Ratings, dict[str, 
     return ratings, {scale.labels[value]: answer for value, answer in zip(values.tolist(), given, strict=True)}
 
 
-def _asked(answers: Answers, ratings: Ratings, choices: Choices | None, subject: Coded) -> Question:
+def _asked(answers: Answers, ratings: Ratings, choices: Choices | None) -> Question:
     """The question by which the answers are settled, at the level at which they were read."""
     level, asked = ratings.scale.level, answers.asked
     if not asked:
@@ -264,10 +266,15 @@ def _asked(answers: Answers, ratings: Ratings, choices: Choices | None, subject:
         return replace(asked, level=level, kind_name="")  # --level has made sets of them, or single labels
     if not choices or asked.among:
         return asked
-    # A file may list options without declaring them. It names the list only if that is the user's own.
-    if choices.searched and not any(subject.texts):
-        return among_candidates(asked)
-    return replace(asked, among=choices.names or ("options",))
+    # A file may list options without declaring them.
+    return among_candidates(asked) if choices.searched else replace(asked, among=choices.names or ("options",))
+
+
+def _is_scale_declared(answers: Answers, options: LabelOptions) -> bool:
+    """Whether the task says how the answers rank. Of a file it does for steps in words, unless the user does."""
+    if not answers.asked or answers.from_workspace:
+        return answers.from_workspace
+    return "steps" in outline_of(answers.asked, Role.VOTE) and not (options.get("level") or options.get("order"))
 
 
 def _label_ratings(answers: Answers, rows: _Rows, options: LabelOptions, alone: bool) -> Ratings:
@@ -341,18 +348,19 @@ def clean(answers: Answers, options: LabelOptions, *, alone: bool, first: bool =
 
     raters, wanted = np.zeros(len(rows.item.texts), int), column("raters")
     raters[rows.item.codes] = np.nan_to_num(read_numbers(wanted.texts)[0]).clip(0, 10**6)[wanted.codes]
-    choices, spelling = None, dict[str, Any]()
+    choices, spelling, subject = None, dict[str, Any](), column("subject")
+    if answers.asked and answers.checked and answers.has_classes:
+        answers.asked = as_outlined(answers.asked, outline_in(subject.texts))
     if not answers.has_classes:
         ratings = _whole_ratings(rows)
     elif offers:
         ratings, choices = _choice_ratings(answers, rows, offers)
-    elif answers.asked and answers.from_workspace:
+    elif answers.asked and _is_scale_declared(answers, options):
         ratings, spelling = _declared_ratings(answers.asked, rows)
     else:
         ratings = _label_ratings(answers, rows, options, alone)
     examples = _in_words(answers, rows) if first else []
-    subject, weighed = column("subject"), column("weighed").where(is_ticked)
-    asked = _asked(answers, ratings, choices, subject)
+    asked, weighed = _asked(answers, ratings, choices), column("weighed").where(is_ticked)
     return Judgements(
         task=answers.task,
         name=answers.name,

@@ -39,7 +39,7 @@ _MEANINGS = {
     "overlap": "Whether it is one of the random overlap's fixed votes, which alone give alpha. Null if none is saved.",
     "weighed": "Under a budget: whether the item's label is the likeliest given all the task's votes.",
     "prior": "Under a budget: each class with its probability before any vote, as JSON. A model gave any uneven ones.",
-    "subject": "As JSON: spans' number of words, boxes' picture size, an order's options, or a pick's own list.",
+    "subject": "As JSON: spans' number of words, boxes' picture size, an order's options, a pick's list or a scale.",
 }
 VOTES_DESCRIPTION = "One current, valid judgement, also of an item that is not released. The table is not split."
 VOTES_COLUMNS = [column(name, _MEANINGS[name], _KINDS[kind]) for name, kind in VOTE_COLUMNS.items()]
