@@ -45,7 +45,8 @@ def first_step(where: str) -> str:
 def advice(workspace: Workspace, state: Status, where: str) -> str:
     """What moves the whole campaign on."""
     for task in state.tasks:
-        if lacks_kinds(load_protocol(workspace, task.task)):
+        protocol = load_protocol(workspace, task.task)
+        if lacks_kinds(protocol) or (not protocol.installed and task.items[DecisionStatus.INCOMPLETE]):
             return f"install the package that {task.task} needs, then corpus-builder status {where}"
     if step := _new_choices_step(workspace, where) or refill_step(workspace, where):
         return step

@@ -103,8 +103,8 @@ class Decider:
         decision.by_model, decision.stored_wanted, decision.held_seats = by_model, item.wanted, item.held_seats
         if votes:
             self._settle(decision, answers, ballots.get(Role.ADJUDICATION))
-        if self._keeps_cached and item.cached_status in _SETTLED:  # by the missing plug-in's own rule
-            decision.status, decision.labels = DecisionStatus(item.cached_status), orjson.loads(item.cached_labels)
+        if self._keeps_cached and item.cached_status in _SETTLED:
+            _take_cached(decision, item, ballots.get(Role.ADJUDICATION))
         elif self._lacks_rule:
             decision.status, decision.labels, decision.before_ruling = DecisionStatus.INCOMPLETE, labels, None
         if Role.AUDIT in ballots:
@@ -140,9 +140,25 @@ class Decider:
 
     def explained(self, decision: DecidedItem) -> dict[str, Settled]:
         """A decision's labels, each with how it came about or why it is open."""
-        decided = ItemLabels(decision.labels, len(decision.ballots) >= decision.wanted, decision.before_ruling)
+        complete = len(decision.ballots) >= decision.wanted and decision.status is not DecisionStatus.INCOMPLETE
+        decided = ItemLabels(decision.labels, complete, decision.before_ruling)
         answers = [ballot.answers for ballot in decision.ballots]
         return explain(self.protocol, decided, answers, self.estimates.get(decision.item_id))
+
+
+def _take_cached(decision: DecidedItem, item: JudgedItem, rulings: list[Ballot] | None) -> None:
+    """What a missing plug-in last decided. A ruling that it needed is taken to have given the labels like it."""
+    decision.status, decision.labels = DecisionStatus(item.cached_status or ""), orjson.loads(item.cached_labels)
+    decision.origins = {vote.origin for vote in decision.ballots}
+    if not (rulings and item.cached_adjudicated):
+        decision.before_ruling = None
+        return
+    ruled = rulings[0].answers
+    decision.origins.add(rulings[0].origin)
+    if decision.before_ruling is None:
+        decision.before_ruling = {
+            name: None if one == ruled.get(name) else one for name, one in decision.labels.items()
+        }
 
 
 def _by_role(ballots: list[Ballot]) -> dict[str, list[Ballot]]:

@@ -20,7 +20,7 @@ from annotation.protocols.roles import Origin
 from corpus_builder.campaign.decisions import Decider
 from corpus_builder.campaign.predictions import model_answers
 from corpus_builder.campaign.reconciling import catch_up
-from corpus_builder.campaign.tasks import chosen_tasks, load_protocol, plain_context
+from corpus_builder.campaign.tasks import chosen_tasks, load_protocol, missing_task_notes, plain_context
 from corpus_builder.campaign.verifying import verified
 from corpus_builder.campaign.votes import answer_text, vote_pages
 from corpus_builder.campaign.voting import describe
@@ -42,7 +42,7 @@ def consensus_labels(workspace: Workspace, *, task: str | None = None, method: s
         context = plain_context(workspace)
         labels = [label for decider in deciders for label in _labels(workspace, decider, shared, context, subjects)]
         kind = shared_kind(one for each in deciders for one in each.protocol.questions if one.kind.has_label(one))
-        notes = [note for name in tasks if (note := describe(workspace, name))]
+        notes = [note for name in tasks if (note := describe(workspace, name))] + missing_task_notes(workspace)
         for protocol in (decider.protocol for decider in deciders):
             if any(question.kind.scales(question) for question in protocol.questions):
                 cause, fix = f"the tuples of {protocol.name} get no labels", "See `agreement report --scores FILE`."

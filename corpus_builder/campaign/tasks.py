@@ -192,6 +192,8 @@ def _naming_the_key(workspace: Workspace, task: str) -> Iterator[None]:
 def _installed(workspace: Workspace, task: str) -> type[Protocol]:
     if task not in BUILT_IN and task not in (known := installed_tasks()):
         fix = f"{suggest(task, [*declared_tasks(workspace), *known])} docs/tasks.md shows how to declare your own."
+        if task in started_tasks(workspace):
+            fix = "It has been handed out before, so install the package that provides it."
         raise InputError(f"there is no protocol named {task!r}", fix=fix)
     return protocol_class(task)
 

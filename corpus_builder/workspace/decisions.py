@@ -43,6 +43,7 @@ class JudgedItem(NamedTuple):
     predicted: str | None  # JSON
     cached_status: str | None
     cached_labels: str  # JSON
+    cached_adjudicated: bool | None
     counted: str  # JSON, for `ballots`
 
     def ballots(self) -> list[Ballot]:
@@ -88,7 +89,7 @@ def judged_items(
     rows = tuples(
         workspace._db,
         f"""SELECT d.position, item_id, content, wanted, {HELD_SEATS}, rule, overlap, withdrawn,
-                {predicted if model else "NULL"}, d.status, d.labels, {ballots}
+                {predicted if model else "NULL"}, d.status, d.labels, d.adjudicated, {ballots}
             FROM decisions AS d CROSS JOIN items AS i ON i.position = d.position
             WHERE {"d.task = :task" if positions is None else f"d.position {_LISTED}"} ORDER BY d.position""",
         {"task": task, "positions": dump(positions), "model": model},

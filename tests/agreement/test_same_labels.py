@@ -13,6 +13,7 @@ from annotation.protocols import Protocol, Question
 from corpus_builder.campaign.simulation import simulate_answers
 from corpus_builder.campaign.votes import votes
 from tests.support.campaigns import add_ready_sentences, judge, picture, ranked
+from tests.support.commands import cli
 
 TEAM = [f"ann{number}" for number in range(1, 7)]
 CLASSES = ["=sum", "1", "01", "Yes", "yes ok", "NA"]
@@ -241,6 +242,29 @@ def test_a_rule_of_its_own_is_named_and_never_replaced_by_a_majority(workspace, 
         assert question.audit is None and "its package is not installed" in question.disclosures[-1]
     cb.void(workspace, annotator=TEAM[0], reason="by mistake")
     cb.void(workspace, annotator=TEAM[0], undo=True)
-    assert {each.label for each in cb.consensus_labels(workspace).decisions} == {None}
+    assert {each[2:4] for each in cb.consensus_labels(workspace).decisions} == {(None, "incomplete")}
+    assert "Next: install the package" in cli("status", "-w", workspace.root).out
     plugins.install(Wary)
     assert {each.label for each in cb.consensus_labels(workspace).decisions} == {"no"}
+
+
+class Strict(Wary):
+    name = "strict"
+
+    def decide(self, votes):
+        return {"same": votes[0]["same"] if votes.count(votes[0]) == len(votes) else None}
+
+
+def test_an_adjudication_stays_one_without_the_package_whose_rule_asked_for_it(workspace, tmp_path, plugins):
+    plugins.install(Strict)
+    cb.add_pairs(workspace, pd.DataFrame({"sentence_a": ["A dog runs.", "A cat naps."], "sentence_b": "It moves."}))
+    judge(workspace, "strict", TEAM[:3], lambda data: {"same": "no" if data["annotator"] == TEAM[0] else "yes"})
+    rulings = {"A dog runs.": "yes", "A cat naps.": "no"}
+    judge(workspace, "strict", TEAM[3:4], lambda data: {"same": rulings[data["sentence_a"]]}, role="adjudication")
+    with_it = labels(cb.consensus_labels(workspace))
+    assert sorted(with_it.values()) == [("no", "adjudicated"), ("yes", "adjudicated")]
+    first = cb.write_release(workspace, tmp_path / "first", dev=0, test=0)
+    plugins.remove()
+    assert labels(cb.consensus_labels(workspace)) == with_it
+    second = cb.write_release(workspace, tmp_path / "second", dev=0, test=0)
+    assert list(cb.load(second.path, "train").rows()) == list(cb.load(first.path, "train").rows())

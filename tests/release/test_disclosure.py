@@ -1,9 +1,12 @@
 """What the manager changed along the way is said in the release."""
 
+import random
+
+import pandas as pd
 import pytest
 
 from annotation.errors import InputError
-from corpus_builder import assign, void, write_release
+from corpus_builder import add_items, assign, declare_task, void, write_release
 from corpus_builder.progress import Progress
 from corpus_builder.workspace.crawling import CrawlOptions, changing_state
 from tests.release.corpora import ANNOTATORS, all_rows, all_text
@@ -130,3 +133,17 @@ def test_a_void_that_is_undone_stays_disclosed_for_the_work_that_others_redid(wo
     excluded = result.manifest.tasks["best-match"].excluded
     assert sum(one.judgements for one in excluded.values()) == redone
     assert ("voided" in card(result)) == bool(redone)
+
+
+def test_a_void_is_disclosed_under_the_name_of_each_question_whose_figure_it_gives(workspace, tmp_path):
+    def answer(data):
+        rng = random.Random(data["item_id"] + data["annotator"])
+        return {"size": rng.randint(1, 5), "age": rng.randint(1, 5)}
+
+    add_items(workspace, pd.DataFrame({"text": [f"Dog {number}." for number in range(12)]}))
+    questions = [{"name": name, "kind": "rating"} for name in ("size", "age")]
+    declare_task(workspace, "mine", show=["text"], questions=questions, raters=2)
+    judge(workspace, "mine", ["ann1", "ann2", "ann3"], answer)
+    void(workspace, annotator="ann1", reason="careless")
+    text = card(write_release(workspace, tmp_path / "release"))
+    assert all(f"**mine:** For {name}: 8 judgements by 1 annotator were voided" in text for name in ("size", "age"))

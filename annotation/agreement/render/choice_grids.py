@@ -21,8 +21,8 @@ def funnel_grid(question: QuestionReport, match: BestMatch) -> Grid:
     funnel, kept = match.funnel, " (kept)" if match.from_search else ""
     steps = {
         f"the same image{kept}": funnel.same_image,
-        "both none": funnel.both_none,
-        "one none": funnel.one_none,
+        "all chose none": funnel.both_none,
+        "some chose none": funnel.one_none,
         "different images": funnel.different,
         "incomplete": funnel.incomplete,
     }

@@ -195,8 +195,8 @@ def _controls(name: str, task: TaskSummary, report: Report) -> Iterator[str]:
     audited = any(question.audit for question in report.questions if question.task == name)
     yield "An audit is reported below." if audited else "No audit is reported."
     # The disclosures of a scored question are in its own paragraph.
-    stated = {sentence for question in report.questions if question.task == name for sentence in question.disclosures}
-    yield from (sentence for sentence in task.disclosures if sentence not in stated)
+    stated = tuple(text for question in report.questions if question.task == name for text in question.disclosures)
+    yield from (sentence for sentence in task.disclosures if not sentence.endswith(stated))
 
 
 def _report(root: Path) -> Report:

@@ -119,8 +119,15 @@ class Contents:
         self.cleaned: set[tuple[str, str]] = set()  # the released SHA-256 of a picture, and its original's
 
     def _nothing_to_release(self, corpus: str | None) -> InputError:
-        reasons = Counter(reason for draft in self._drafts.tables.values() for reason in draft.withheld.values())
-        detail = ", ".join(f"{number:,} {reason}" for reason, number in sorted(reasons.items()))
+        tables = {
+            name: Counter(draft.withheld.values()) for name, draft in self._drafts.tables.items() if draft.withheld
+        }
+        reasons = {reason for counts in tables.values() for reason in counts}
+        detail = ", ".join(
+            f"{number:,} {reason}" + (f" in {name}" if len(tables) > 1 else "")
+            for name, counts in tables.items()
+            for reason, number in sorted(counts.items())
+        )
         cause = (
             f"there is nothing to release{f' for {corpus}' if corpus else ''} ({detail or 'no item was handed out'})"
         )
@@ -310,7 +317,7 @@ class Contents:
     def _warnings(self, manifest: Manifest) -> Iterator[str]:
         yield from self._changes.values()
         for name in (protocol.name for protocol in self._protocols if not protocol.installed):
-            yield f"the task {name} is not installed: its labels follow from what the workspace has stored of its rules"
+            yield f"the task {name} is not installed: its labels are those that the workspace last decided"
         for name, number in (+self._single_votes).items():
             yield f"{name}: rows that rest on a single vote: {number:,} (see the column `votes`)"
         for name, number in (+self._open_labels).items():

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from annotation.agreement import Comparison, Report
@@ -99,9 +99,14 @@ def public_report(
             for one in entries
             if one.excluded
         }
-        said = (sentence for one in entries for sentence in one.disclosures)
+        shared = _shared_disclosures(entries)
+        said = (text if text in shared else f"For {one.name}: {text}" for one in entries for text in one.disclosures)
         task.disclosures = list(dict.fromkeys([*said, *task.disclosures]))
     return report
+
+
+def _shared_disclosures(entries: Sequence[QuestionReport | NotScored]) -> set[str]:
+    return {text for one in entries for text in one.disclosures if all(text in other.disclosures for other in entries)}
 
 
 def without_tasks_disclosures(report: Report) -> Report:
@@ -109,7 +114,7 @@ def without_tasks_disclosures(report: Report) -> Report:
     entries: list[QuestionReport | NotScored] = [*report.questions, *report.not_scored]
 
     def own(entry: _Entry) -> _Entry:
-        shared = set.intersection(*(set(other.disclosures) for other in entries if other.task == entry.task))
+        shared = _shared_disclosures([other for other in entries if other.task == entry.task])
         return entry.model_copy(update={"disclosures": [text for text in entry.disclosures if text not in shared]})
 
     questions, not_scored = [own(one) for one in report.questions], [own(one) for one in report.not_scored]
