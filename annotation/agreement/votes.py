@@ -9,11 +9,11 @@ from annotation.protocols.deciding import Vote as Vote
 
 Level = Scale
 Duplicates = Literal["refuse", "first", "last", "drop", "combine"]
-Parts = Literal["questions", "items", "raters", "labels"]
+Parts = Literal["questions", "items", "raters", "labels", "options"]
 RatersIn = Literal["rows", "columns", "groups"]
 Format = Literal[
     "mturk", "prodigy", "argilla", "doccano", "potato", "qualtrics", "google-forms", "label-studio",
-    "toloka", "crowdflower", "ner-annotator", "table", "wide", "one-hot",
+    "toloka", "crowdflower", "ner-annotator", "surveymonkey", "table", "wide", "one-hot",
 ]  # fmt: skip
 
 
@@ -72,4 +72,6 @@ def check_options(options: LabelOptions, kind: type) -> None:
     check_choice(options.get("duplicates") or "refuse", Duplicates, "rule for duplicates")
     check_choice(str(options.get("format") or "table"), Format, "format")
     check_choice(options.get("parts") or "labels", Parts, "kind of parts")
+    if options.get("parts") == "options" and not options.get("kind"):
+        raise InputError("--parts options is for columns that each hold an option's rank", fix="Add --kind rank.")
     check_choice(str(options.get("raters_in") or "rows"), RatersIn, "place for the raters")

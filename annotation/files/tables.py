@@ -203,8 +203,12 @@ def _first_row(sample: list[Record], expected: set[str]) -> Record:
     counts = Counter(_filled(cells) for _, cells in sample)
     usual = max(counts, key=lambda count: (counts[count], count))
     wide = [row for row in sample if _filled(row[1]) >= min(usual, 2) and 2 * _filled(row[1]) >= usual]
-    known = [sum(fold(cell_text(cell)) in expected for cell in cells) for _, cells in wide[:10]]
-    return wide[known.index(max(known))]
+    known = [len(expected.intersection(map(fold, _texts(cells)))) for _, cells in wide[:10]]
+    header = wide[known.index(max(known))]
+    # The upper of two header rows may be mostly empty. Its known names then have nothing under them.
+    upper = sample[max(sample.index(header) - 1, 0)]
+    alone = [top for top, low in zip(_texts(upper[1]), _texts(header[1]), strict=False) if not low]
+    return upper if len(expected.intersection(map(fold, alone))) > max(1, *known) else header
 
 
 def _grid(
@@ -218,6 +222,8 @@ def _grid(
     start, first = _first_row(sample, expected if header else set())
     body = [cells for number, cells in sample if number >= start]
     names = [cell_text(cell) for cell in first] if header else [""] * max(map(len, body))
+    if kind == "xlsx":  # a workbook stores no empty cells at a row's end, as under a heading that is merged across
+        names += [""] * (max(map(len, body)) - len(names))
     # Unnamed columns that hold nothing are a spreadsheet's margins.
     used = [i for i, name in enumerate(names) if name or any(_filled(cells[i : i + 1]) for cells in body)]
     columns = [names[i] or str(position) for position, i in enumerate(used, 1)]

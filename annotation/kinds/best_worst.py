@@ -37,6 +37,7 @@ class BestWorstForm(FileForm):
     """The columns or questions `best` and `worst`, beside a column for each option or one with their list."""
 
     written: ClassVar[Mapping[str, type]] = {"options": str, "best": str, "worst": str}
+    called = "best-worst choices"
     usual = "Give it the columns `best` and `worst`, beside `option_1`, `option_2` and so on."
     names_items = joins_questions = True
     lacking_in = ("doccano", "Prodigy")

@@ -18,6 +18,7 @@ class Given(NamedTuple):
     utf16: bool = False  # the tool counts a text in UTF-16 code units
     spelt: Callable[[str], str] = str  # a label in the spelling that it first had
     named: Sequence[str] = ()  # all that anybody gave in the question's parts, if the form `joins_questions`
+    in_one_row: bool = False  # its parts stood side by side, as `FileForm.sides` finds them
 
 
 class Read(NamedTuple):
@@ -28,7 +29,14 @@ class Read(NamedTuple):
     note: str = ""  # what was changed or guessed, for the report
     item: str = ""  # a name for the item, if the form `names_items`
     same: str = ""  # what all the answers to one item must have in common
-    divides_item: bool = False  # the file's item is an input, and each `item` of it is an item of its own
+
+
+class Sides(NamedTuple):
+    """Columns that may hold the parts of one answer side by side. An item is then an input with its set of options."""
+
+    ways: list[list[tuple[str, ...]]]  # to group them: for each part, its columns in the order of `FileForm.columns`
+    naming: list[str]  # those that may name the options
+    sure: bool = False  # the headings or the user establish the only way
 
 
 class FileForm:
@@ -36,6 +44,7 @@ class FileForm:
 
     # Of a table in which one or more rows make an answer: each key of a part, with its usual headings.
     columns: ClassVar[Mapping[str, Sequence[str]]] = {}
+    called: ClassVar[str] = ""  # its answers in the plural, unless the kind's name serves
     usual: ClassVar[str] = ""  # tells the user how a table may hold the answers, if `columns` are not the only way
     optional: ClassVar[Sequence[str]] = ()  # the keys whose column may be absent
     needs_text: ClassVar[bool] = False  # an answer points into a text of its item
@@ -56,6 +65,10 @@ class FileForm:
     def spread(self, sample: Mapping[str, Sequence[Any]]) -> list[str]:
         """The columns across which one row holds a whole answer, if any do. Their record is then its one part."""
         return []
+
+    def sides(self, sample: Mapping[str, Sequence[Any]], chosen: Sequence[str] = ()) -> Sides | None:
+        """The columns in which a row may name each of its options beside an answer, as do the `chosen` ones."""
+        return None
 
     def recognises(self, parts: list[Any]) -> bool:
         """Whether a list in a cell or in an export is an answer of this kind."""

@@ -6,17 +6,17 @@ In other people's files, options may share a place. They then stand in a list of
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
 from itertools import chain, combinations
 from statistics import fmean
 from typing import Any, ClassVar
 
-from annotation.files.tables import cell_text, fold
+from annotation.files.tables import cell_text
 from annotation.kinds.base import InvalidAnswer, LabelType, Question
-from annotation.kinds.in_files import Cells, FileForm, Given, Read, Subject
+from annotation.kinds.in_files import Cells, FileForm, Given, Read, Sides, Subject
 from annotation.kinds.order import Order, apart, kendall_tau
 from annotation.kinds.order_or_class import are_no_paths, are_no_ratings, are_no_sets, names_an_order
 from annotation.kinds.ordering import Ordering, names_in
+from annotation.kinds.rank_columns import NO_RANK, columns_of_options, find_sides, place_of, rank_in
 from annotation.kinds.settling import Settled, Standing, settle
 from annotation.kinds.showing import View
 from annotation.pages.markup import Say
@@ -26,14 +26,6 @@ MAX_RANKED = 200  # options of one answer in a file
 _MOSTLY = 0.8  # the share of a column's answers that must be orders, for it to be taken for them unasked
 _WRITTEN = re.compile(r"[^<>\n]{1,200}(?:>[^<>\n]{1,200})+")  # b > a = d > c
 _ALL_TIED = re.compile(r"[^<>=\n]{1,200}(?:=[^<>=\n]{1,200})+")  # a = b = c
-_EXPONENT = re.compile(r"[0-9](\.[0-9]+)?e\+0+[0-3]?", re.IGNORECASE)  # as NumPy saves any number
-_RANK = re.compile(r"([0-9]{1,4})(?:[.,](0|5)0*)?(?:st|nd|rd|th|\.)?", re.IGNORECASE)
-_PLACE_HEADING = re.compile(r"(?:rank|place|position)([0-9]+)|([0-9]+)(?:st|nd|rd|th)(?:place|choice)?")
-_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
-# The headings of a row that names its options beside their ranks, such as system1Id and system1rank.
-_NAME_OR_RANK = re.compile(r"system|sys|model|method|option|candidate|ranking|rank|name$|id$")
-_SIDE = re.compile(r"[0-9]+|[a-z]|left|right")
-_NO_RANK = "-1"
 _UNSORTED = "_"  # the bucket of a Ranker from which options are dragged
 
 
@@ -46,25 +38,21 @@ class RankForm(FileForm):
     }
     written: ClassVar[Mapping[str, type]] = {"option": str, "rank": int}
     beside = ("options", "shown", "candidates", "systems", "models", "choices")
-    usual = 'Give each answer as a list or as "b > a > c", or in rows with `option` and `rank`.'
+    called = "rankings"
+    usual = (
+        'Give each answer as a list or as "b > a > c", or in rows with `option` and `rank`. '
+        "If a row names its options beside their ranks, add --label OPTION,RANK,OPTION,RANK with those columns."
+    )
     names_items = True
     lacking_in = ("doccano",)
 
     def spread(self, sample: Mapping[str, Sequence[Any]]) -> list[str]:
-        """Columns of names beside their ranks; or those headed by places; or else each row's ranks from 1."""
-        sides = _sides(tuple(sample))
-        if sum(any(map(_number, sample[rank])) for _, rank in sides) > 1:
-            return list(chain.from_iterable(sides))
-        if len(places := [name for name in sample if _place_of(name)]) > 1:
-            return places
-        ranks = {name: [_number(cell) for cell in cells] for name, cells in sample.items()}
-        for _ in range(len(sample)):  # an id may be a small number too, but is the first to go beyond the options
-            ranks = {name: own for name, own in ranks.items() if _are_ranks(own, sample[name], len(ranks))}
-        rows = [given for row in zip(*ranks.values(), strict=True) if len(given := list(filter(None, row))) > 1]
-        return list(ranks) if rows and all(min(row) <= (len(row) + 1) / 2 for row in rows) else []
+        """Columns that are headed by places, or else those of each row's ranks from 1."""
+        places = [name for name in sample if place_of(name)]
+        return places if len(places) > 1 else columns_of_options(sample)
 
-    def also_read(self, headings: Sequence[str]) -> list[str]:
-        return [name for name, _ in _sides(tuple(headings))]
+    def sides(self, sample: Mapping[str, Sequence[Any]], chosen: Sequence[str] = ()) -> Sides | None:
+        return find_sides(sample, chosen)
 
     def recognises(self, parts: list[Any]) -> bool:
         if not parts or not all(isinstance(part, dict) for part in parts):
@@ -72,8 +60,8 @@ class RankForm(FileForm):
         if all("rank" in part and ("option" in part or "value" in part) for part in parts):
             return True
         record, filled = parts[0], [cell for cell in parts[0].values() if cell_text(cell)]
-        is_spread = len(record) > 1 and (all(map(_place_of, record)) or all(map(_number, filled)))
-        return len(parts) == 1 and bool(is_spread or _buckets(record) or _sides(tuple(record)))
+        is_spread = len(record) > 1 and (all(map(place_of, record)) or all(map(rank_in, filled)))
+        return len(parts) == 1 and bool(is_spread or _buckets(record))
 
     def accepts(self, parts: list[Any]) -> bool:
         is_tied = len(parts) == 1 and isinstance(parts[0], str) and _ALL_TIED.fullmatch(parts[0])
@@ -90,10 +78,10 @@ class RankForm(FileForm):
         if not isinstance(first, dict):
             is_nested = any(isinstance(part, list | tuple) for parts in answers for part in parts)
             return are_no_sets(orders) if others or is_nested else are_no_paths(orders)
-        if others or _buckets(first) or _sides(tuple(first)) or all(map(_place_of, first)):
+        if others or _buckets(first) or all(map(place_of, first)):
             return True
         rows = (parts[0].values() for parts in answers if self._order_in(parts) and isinstance(parts[0], dict))
-        return are_no_ratings([list(filter(None, map(_number, row))) or [0] for row in rows])
+        return are_no_ratings([list(filter(None, map(rank_in, row))) or [0] for row in rows])
 
     def _order_in(self, parts: list[Any]) -> Order | None:
         """None for what cannot be read as one. A comparison such as "age >= 50" is none."""
@@ -106,7 +94,8 @@ class RankForm(FileForm):
         return Order(tuple(map(tuple, _tiers(answer))), tied=True) if answer else None
 
     def read(self, given: Given) -> Read:
-        tiers = [sorted(map(given.spelt, tier)) for tier in _tiers_in(given.parts) if tier]
+        parts = [part for part in given.parts if not (given.in_one_row and cell_text(part["rank"]) == NO_RANK)]
+        tiers = [sorted(map(given.spelt, tier)) for tier in _tiers_in(parts) if tier] if parts else []
         names = list(chain.from_iterable(tiers))
         if repeated := [name for name, times in Counter(names).items() if times > 1]:
             raise InvalidAnswer(f"{repeated[0][:60]!r} has two places in one person's order of one item")
@@ -115,8 +104,7 @@ class RankForm(FileForm):
         if len(names) < 2:
             return Read(None)
         answer = [tier[0] if len(tier) == 1 else tier for tier in tiers]
-        drawn = isinstance(given.parts[0], dict) and bool(_sides(tuple(given.parts[0])))
-        return Read(answer, note=_doubt(given, names), item=" | ".join(sorted(names)), divides_item=drawn)
+        return Read(answer, note=_doubt(given, names), item=" | ".join(sorted(names)))
 
     def rows(self, label: Any | None, subject: Subject) -> Iterable[Sequence[Any]]:
         rows: list[tuple[str | None, int | None]] = []
@@ -128,40 +116,6 @@ class RankForm(FileForm):
 
 def _tiers(answer: Sequence[Any]) -> list[list[str]]:
     return [tier if isinstance(tier, list) else [tier] for tier in answer]
-
-
-def _place_of(heading: str) -> int | None:
-    folded = fold(heading)
-    if match := _PLACE_HEADING.fullmatch(folded):
-        return int(match[1] or match[2]) or None
-    word = folded.removesuffix("place").removesuffix("choice")
-    return _ORDINALS.index(word) + 1 if word in _ORDINALS else None
-
-
-@lru_cache(maxsize=64)
-def _sides(headings: tuple[Any, ...]) -> list[tuple[str, str]]:
-    """For each of two or more options in a row, the column that names it and the column of its rank."""
-    names, ranks = dict[str, Any](), dict[str, Any]()
-    for heading, folded in ((heading, fold(str(heading))) for heading in headings):
-        if (side := _NAME_OR_RANK.sub("", folded)) != folded and _SIDE.fullmatch(side):
-            (ranks if "rank" in folded else names)[side] = heading
-    return (
-        [(names[side], ranks[side]) for side in sorted(ranks)]
-        if len(ranks) > 1 and ranks.keys() <= names.keys()
-        else []
-    )
-
-
-def _number(cell: Any) -> float | None:
-    """A rank, which is a half where two options share a place."""
-    text = cell_text(cell)
-    match = _RANK.fullmatch(f"{float(text):g}" if _EXPONENT.fullmatch(text) else text)
-    return int(match[1]) + (match[2] == "5") / 2 if match else None
-
-
-def _are_ranks(numbers: Sequence[float | None], cells: Sequence[Any], options: int) -> bool:
-    filled = [number for number, cell in zip(numbers, cells, strict=True) if cell_text(cell)]
-    return bool(filled) and all(number and number <= options for number in filled)
 
 
 def _buckets(record: Mapping[str, Any]) -> Mapping[str, list[Any]]:
@@ -184,10 +138,8 @@ def _tiers_in(parts: list[Any]) -> Iterable[list[str]]:
         if len(filled) > 1:
             raise InvalidAnswer("this Ranker sorts options into buckets, which is no order")
         return ([cell_text(id)] for ids in filled for id in ids)
-    if sides := _sides(tuple(first)):
-        return _by_rank((first[name], first[rank]) for name, rank in sides if cell_text(first[rank]) != _NO_RANK)
-    if all(map(_place_of, first)):
-        return _by_rank((name, _place_of(heading)) for heading, name in first.items() if cell_text(name))
+    if all(map(place_of, first)):
+        return _by_rank((name, place_of(heading)) for heading, name in first.items() if cell_text(name))
     return _by_rank(first.items())
 
 
@@ -195,14 +147,14 @@ def _by_rank(ranked: Iterable[tuple[Any, Any]]) -> list[list[str]]:
     """An option without a rank was left out."""
     tiers = defaultdict(list)
     for name, rank in ((cell_text(name), rank) for name, rank in ranked if cell_text(rank)):
-        if (number := _number(rank)) is None or not name:
+        if (number := rank_in(rank)) is None or not name:
             raise InvalidAnswer(f"{cell_text(rank)[:40]!r} is no rank" if name else "a rank has no option")
         tiers[number].append(name)
     return [tiers[number] for number in sorted(tiers)]
 
 
 def _doubt(given: Given, names: Sequence[str]) -> str:
-    if len(given.parts) > 1 and all(map(_number, given.parts)):
+    if len(given.parts) > 1 and all(map(rank_in, given.parts)):
         return "A list of numbers was read as options, the best first. If they are ranks, give each option a column."
     if isinstance(given.parts[0], dict) and _buckets(given.parts[0]) and _is_as_offered(names, given.cells):
         return (

@@ -40,8 +40,8 @@ Format = Annotated[
     typer.Option(
         "--format",
         metavar="NAME",
-        help="mturk, toloka, crowdflower, prodigy, argilla, doccano, ner-annotator, potato, qualtrics, google-forms "
-        "or label-studio; or table, wide or one-hot for no tool's export. Recognised if left out.",
+        help="mturk, toloka, crowdflower, prodigy, argilla, doccano, ner-annotator, potato, qualtrics, surveymonkey, "
+        "google-forms or label-studio; or table, wide or one-hot for no tool's export. Recognised if left out.",
     ),
 ]
 Kind = Annotated[
@@ -65,7 +65,9 @@ Separator = Annotated[
 ]
 Parts = Annotated[
     str | None,
-    typer.Option(metavar="WHAT", help="What a list, record or heading holds: questions, items, raters or labels."),
+    typer.Option(
+        metavar="WHAT", help="What a list, record or heading holds: questions, items, raters, labels or options."
+    ),
 ]
 FromFilename = Annotated[bool, typer.Option("--annotator-from-filename", help="Each file is one annotator's work.")]
 Level = Annotated[

@@ -26,6 +26,18 @@ def offers(*arguments):
     return {meaning: [line.strip() for line in lines.splitlines()] for meaning, lines in blocks}
 
 
+def follow_systems(phrase, *arguments):
+    """Each system's figure by the offer with this phrase. Every offered command works, and gives its counts."""
+    message = agreement("systems", *arguments, expect=2).err
+    found = {}
+    for meaning, counts, command in re.findall(
+        r"^  If (.+):\n    (.+)\n(?:    .+\n)*?    agreement (.+)", message, re.M
+    ):
+        assert counts in agreement(*shlex.split(command)).out.splitlines()
+        found[meaning] = agreement(*shlex.split(command), "--json").json["questions"][0]["systems"]
+    return {each["name"]: each["mean"] for each in next(found[meaning] for meaning in found if phrase in meaning)}
+
+
 def follow(phrase, *arguments):
     """The figures of the first offered command whose meaning has this phrase. Its counts were the promised ones."""
     *counts, command = next(lines for meaning, lines in offers(*arguments).items() if phrase in meaning)

@@ -344,7 +344,7 @@ def test_a_column_that_may_name_the_annotators_stops_the_command(heading, tmp_pa
 
 def test_unnamed_annotators_are_not_counted_and_unread_columns_are_named(tmp_path):
     path = saved(as_ends(simulated(6)).drop(columns="annotator").assign(domain="news"), tmp_path)
-    assert "up to 3 annotators per item" in offers(path)["the rows are best-worst"][0]
+    assert "up to 3 annotators per item" in offers(path)["the rows are best-worst choices"][0]
     result = report(path, "--kind", "best-worst")
     assert not result["questions"][0]["annotators_named"] and "Not read: 'domain'." in result["notes"][0]
 

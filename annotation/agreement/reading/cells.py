@@ -85,6 +85,21 @@ def joining_mark(texts: set[str], marks: Iterable[str]) -> str | None:
     return None
 
 
+def joining_word_mark(texts: set[str], marks: Iterable[str]) -> str | None:
+    """The same for marks that also join the words of one label, as in "very good" beside "good".
+
+    Most of the answers with such a mark must consist of labels: those that are given alone, or change sides with one.
+    """
+    for mark in marks:
+        lists = {split_labels(text, mark) for text in texts}
+        joined = [parts for parts in lists if len(parts) > 1]
+        labels, orders = {parts[0] for parts in lists if len(parts) == 1}, Counter(map(frozenset, joined))
+        labels.update(*[parts for parts, times in orders.items() if times > 1 and not labels.isdisjoint(parts)])
+        if 2 * sum(map(labels.issuperset, joined)) > len(joined):
+            return mark
+    return None
+
+
 def uploaded_name(text: str) -> str:
     """A file's name without the project number and the hash that Label Studio puts before an upload."""
     return _UPLOAD.sub("", text)

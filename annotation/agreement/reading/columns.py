@@ -16,6 +16,11 @@ ITEM = (
 )
 TEXT = ("sentence", "text", "sentence_a", "sentence1", "premise", "caption", "content", "prompt", "s1", "document")
 IMAGE = ("image", "image_url", "img", "picture", "file", "filename")
+# What several systems were given.
+INPUT = (
+    *("input", "input_id", "source_id", "src_id", "src_index", "prompt_id", "segment_id", "seg_id", "segment"),
+    *("article_id", "story_id", "dialogue_id", "query_id", "Input.input"),
+)
 _JUDGES = (
     *("annotator", "annotator_id", "annotator_name", "rater", "rater_id", "coder", "coder_id", "worker", "worker_id"),
     *("amt_worker_ids", "judge", "judge_id", "labeler", "labeller", "evaluator", "evaluator_id", "turker", "turker_id"),

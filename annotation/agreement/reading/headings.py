@@ -55,8 +55,13 @@ def join_header_rows(table: Table) -> Table:
     ]
     words = [low for low in lower if low and under[low] > 1 and not low.isdecimal()]
     below = {cell_text(cell) for _, cells in islice(table.records(), skipped, 50) for cell in cells}
-    if len(set(words)) < 2 or not below.isdisjoint(words):
+    if not words or not below.isdisjoint(words):
         return table
+    if len(set(words)) == 1:  # it stands under every name, as "Response" does, and so says nothing
+        tops = [top for top, low in zip(upper, lower, strict=False) if low in words]
+        if skipped or len(set(tops) - {""}) < len(tops):
+            return table
+        names = [top or low for top, low in zip(upper, lower, strict=False)]
     repeated = [(top, low) for top, low in zip(spread, lower, strict=False) if low in words]
     if len(set(repeated)) < len(repeated) or not all(top for top, _ in repeated):
         cause = "the upper header row does not say which columns belong together"

@@ -3,14 +3,16 @@
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
 from typing import Any, NamedTuple
 
-from annotation.agreement.reading import columns
+from annotation.agreement.reading import columns, sides
 from annotation.agreement.reading.alternatives import Alternative, Unclear
 from annotation.agreement.reading.answers import Roles, Source
 from annotation.agreement.reading.names import loose, loose_id
-from annotation.agreement.reading.of_kind import KindReader, UnreadAnswer, parts_in
+from annotation.agreement.reading.of_kind import KindReader, UnreadAnswer, answers_called, parts_in
 from annotation.agreement.reading.places import NOBODY
 from annotation.agreement.reading.responses import Adapter, Reading, Response, Run, as_chosen
 from annotation.agreement.votes import as_list
@@ -33,6 +35,15 @@ def read_responses(adapter: Adapter, file: Reading, reader: KindReader) -> None:
         cause = f"this is {adapter.title}, and {tool} has no answers of the kind {reader.kind.name}"
         raise InputError(cause, file=file.table.path, fix="Leave out --kind; or add --format table if it is not.")
     left_out, seconds = Counter[str](), file.table.find(*columns.EXTRAS["seconds"])
+    labels = columns.split_names(file.table, as_list(file.options.get("label")))
+    labels = [file.table.find(name, f"Answer.{name}") or "" for name in labels]
+    groups = sides.established_groups(file, reader.form, labels) if adapter.unit and all(labels) else []
+    spread = labels if file.options.get("parts") == "options" and all(labels) else []
+    if groups and not file.options.get("item"):  # one input may be in several HITs, as with its sides swapped
+        usual = file.table.find(*(f"Input.{name}" for name in columns.INPUT))
+        file = replace(file, options={**file.options, "item": usual})
+    if groups or spread:
+        file = _with_one_answer_a_row(adapter, file, reader.kind.name, [*chain(*groups), *spread])
 
     def found() -> Iterator[tuple[str, UnreadAnswer]]:
         for number, row, item, annotator, answers, unfit in _one_by_one(as_chosen(adapter, file)):
@@ -40,14 +51,27 @@ def read_responses(adapter: Adapter, file: Reading, reader: KindReader) -> None:
                 left_out[unfit] += 1
                 continue
             who, spent = (cell_text(item), cell_text(annotator)), row.get(seconds or "")
-            yield from (
-                (name, UnreadAnswer(number, *who, parts_in(cell), row, spent)) for name, cell in answers.items()
-            )
+            if groups:
+                given = {reader.kind.name: sides.parts_of(row, groups, reader.form)}
+            elif spread:
+                given = {reader.kind.name: sides.spread_parts(row, spread, reader.form, file.options)}
+            else:
+                given = {name: parts_in(cell) for name, cell in answers.items()}
+            for name, parts in given.items():
+                yield name, UnreadAnswer(number, *who, parts, row, spent, in_one_row=bool(groups))
 
     reader.add(Source.of(file.table), found(), utf16=adapter.utf16, duplicates=adapter.duplicates)
     listed = some((f"{kind} ({number:,})" for kind, number in left_out.items()), 10, quote=False)
     ending = f" Not counted as votes: {listed}." if listed else ""
     file.into.note(f"Read as {adapter.title}; --format changes this.{ending}")
+
+
+def _with_one_answer_a_row(adapter: Adapter, file: Reading, kind: str, answer: list[str]) -> Reading:
+    """An export whose `answer` lies in several columns."""
+    item = as_list(file.options.get("item")) or adapter.item_columns(file.table)
+    listed = f"item = {some(item)}, answer = {some(answer, 8)}"
+    file.into.note(f"Read as {kind}: {listed}. To choose other columns, use --item and --label.")
+    return replace(file, options={**file.options, "label": None})
 
 
 def _one_by_one(responses: Iterator[Response]) -> Iterator[Response]:
@@ -61,7 +85,7 @@ def _one_by_one(responses: Iterator[Response]) -> Iterator[Response]:
 
 
 class _Layout(NamedTuple):
-    """The columns' roles. An answer is in `parts`, by their keys, or is `spread`, or each of the `lists` is one."""
+    """The columns' roles. An answer is in `parts`, by their keys; in `groups` or `spread`; or in each of `lists`."""
 
     item: list[str]
     annotator: str | None
@@ -70,16 +94,23 @@ class _Layout(NamedTuple):
     lists: list[str]
     spread: list[str]
     anonymous: bool
+    groups: sides.Groups
+
+    @property
+    def answer(self) -> list[str]:
+        return [*self.parts.values(), *self.lists, *self.spread, *chain(*self.groups)]
 
 
 def read_table(file: Reading, reader: KindReader) -> None:
     layout = _layout(file, reader)
     roles = {"item": layout.item, "annotator": as_list(layout.annotator), "question": as_list(layout.question)}
-    roles["answer"] = [*layout.parts.values(), *layout.lists, *layout.spread]
+    roles["answer"] = layout.answer
     listed = ", ".join(f"{role} = {some(names, 8)}" for role, names in roles.items() if names)
     unread = _unread(file, layout, reader.form)
     if not layout.annotator and not file.options.get("annotator_from_filename"):
         _check_nobody_is_named(file, layout, reader.form, unread)
+    if layout.groups:
+        sides.check_input(file, layout.item, layout.groups, unread)
     listed += f". Not read: {some(unread, 8)}" if unread else ""
     file.into.note(f"Read as {reader.kind.name}: {listed}. To choose other columns, use --item and --annotator.")
     if not layout.item:
@@ -90,12 +121,12 @@ def read_table(file: Reading, reader: KindReader) -> None:
         file.into.note("Each file was taken as one annotator. --annotator names a column instead.")
     read = _from_parts if layout.parts else _from_whole_rows
     taken = Roles(tuple(layout.item), layout.annotator, tuple(roles["answer"]), layout.question, by_judgement=True)
-    reader.add(Source.of(file.table, taken if layout.item else None), read(file, layout, reader.kind.name))
+    reader.add(Source.of(file.table, taken), read(file, layout, reader))
 
 
 def _unread(file: Reading, layout: _Layout, form: FileForm) -> list[str]:
     """The columns that have no role. Where answers point into a text, which that is may not be known yet."""
-    roles = (*layout.item, layout.annotator, layout.question, *layout.parts.values(), *layout.lists, *layout.spread)
+    roles = (*layout.item, layout.annotator, layout.question, *layout.answer)
     extras = (file.table.find(*names) for names in columns.EXTRAS.values())
     used = {*roles, *extras, *form.also_read(file.table.columns)}
     unread = [name for name in file.table.columns if name not in used]
@@ -104,7 +135,7 @@ def _unread(file: Reading, layout: _Layout, form: FileForm) -> list[str]:
 
 def _check_nobody_is_named(file: Reading, layout: _Layout, form: FileForm, unread: list[str]) -> None:
     """Stop if a column that is left over looks like the annotators, by its heading or by how its cells recur."""
-    keys = layout.item or form.also_read(file.table.columns)
+    keys = layout.item or [group[0] for group in layout.groups] or form.also_read(file.table.columns)
     items = [tuple(sorted(map(cell_text, row))) for row in zip(*(file.sample[name] for name in keys), strict=True)]
 
     def looks_so(name: str) -> bool:
@@ -130,14 +161,18 @@ def _layout(file: Reading, reader: KindReader) -> _Layout:
     labels = columns.named(table, as_list(options.get("label")), "--label")
     parts = {key: column for key, names in form.columns.items() if (column := table.find(*names))}
     lacking = [key for key in form.columns if key not in parts and key not in form.optional]
-    if lacking and _are_parts(file, form, labels):
+    groups = sides.established_groups(file, form, labels)
+    by_heading = options.get("parts") == "options"
+    if not (groups or by_heading) and (lacking or form.names_items) and _are_parts(file, form, labels):
         parts, lacking, labels = dict(zip(form.columns, labels, strict=False)), [], []
     lists, spread = list[str](), list[str]()
-    if lacking or not form.columns or _holds_lists(file, form, parts):
+    if groups:
+        parts = {}
+    elif lacking or by_heading or not form.columns or _holds_lists(file, form, parts):
         parts, (lists, spread) = {}, _answer_columns(file, reader, labels, lacking)
     elif labels and "label" in form.columns:
         parts["label"] = labels[0]
-    used = {*parts.values(), *lists, *spread}
+    used = {*parts.values(), *lists, *spread, *chain(*groups)}
     may_lack = form.names_items and not parts  # a row is a whole answer, whose options tell its item
     annotator = next(iter(columns.named(table, as_list(options.get("annotator")), "--annotator")), None)
     anonymous = False
@@ -147,9 +182,10 @@ def _layout(file: Reading, reader: KindReader) -> _Layout:
         anonymous = may_lack and not table.find(*columns.ANNOTATOR)
         annotator = None if anonymous else _annotator_column(file)
     item = columns.named(table, as_list(options.get("item")), "--item")
-    item = item or _item_column(file, used | {annotator}, may_lack=may_lack)
+    item = item or _item_column(file, used | {annotator}, columns.INPUT if groups else (), may_lack=may_lack)
     question = next(iter(columns.named(table, as_list(options.get("question")), "--question")), None)
-    return _Layout(item, annotator, question or _question_column(file, item), parts, lists, spread, anonymous)
+    question = question or _question_column(file, item)
+    return _Layout(item, annotator, question, parts, lists, spread, anonymous, groups)
 
 
 def _annotator_column(file: Reading) -> str:
@@ -165,7 +201,7 @@ def _annotator_column(file: Reading) -> str:
 
 def _are_parts(file: Reading, form: FileForm, labels: list[str]) -> bool:
     """Whether --label names a column for each key of a part, in their order, as in `--label from,to,type`."""
-    if not len(form.columns) - len(form.optional) <= len(labels) <= len(form.columns):
+    if not 0 < len(form.columns) - len(form.optional) <= len(labels) <= len(form.columns):
         return False
     holds_answers = any(map(form.recognises, (cell for name in labels for cell in _cells(file, name))))
     return not (holds_answers or _spread(file, form, labels))
@@ -197,13 +233,16 @@ def _answer_columns(
         *(columns.ITEM + _INPUTS + columns.ANNOTATOR + columns.TEXT if form.names_items else ()),
     )
     names = labels or [name for name in table.columns if not columns.is_among(name, others)]
+    if options.get("parts") == "options" and (spread := labels or _spread(file, form, names)):
+        return [], spread
     if lists := [name for name in names if any(map(form.recognises, _cells(file, name)))]:
         return lists, []
     if spread := _spread(file, form, names):
+        sides.check_spread(file, form, spread)
         return [], spread
     if labels or form.usual or not lacking:
         raise InputError(
-            f"no column holds {reader.kind.name}",
+            f"no column holds {answers_called(reader.kind.name)}",
             file=table.path,
             fix=f"{form.usual} Check --kind and --label.".strip(),
         )
@@ -217,13 +256,15 @@ def _answer_columns(
     )
 
 
-def _item_column(file: Reading, used: set[str | None], *, may_lack: bool) -> list[str]:
+def _item_column(file: Reading, used: set[str | None], inputs: tuple[str, ...], *, may_lack: bool) -> list[str]:
     """The likeliest by name. But `id` may number the rows, and then it never repeats while another column does.
 
     WMT's tables fill the ids that they do not use with -1.
     """
     table = file.table
-    usual = map(table.find, (*columns.ITEM, *_INPUTS, *columns.IMAGE, "file_name", "image_name", *columns.TEXT))
+    usual = map(
+        table.find, (*columns.ITEM, *_INPUTS, *inputs, *columns.IMAGE, "file_name", "image_name", *columns.TEXT)
+    )
     names = [name for name in usual if name and name not in used and set(map(cell_text, file.sample[name])) != {"-1"}]
     if may_lack and file.several:  # an id that is the same throughout somebody's file is their own
         names = [name for name in names if fold(name) != "id" or len(set(map(cell_text, file.sample[name]))) > 1]
@@ -269,16 +310,18 @@ def _seconds(file: Reading) -> str:
     return file.table.find(*columns.EXTRAS["seconds"]) or ""
 
 
-def _from_whole_rows(file: Reading, layout: _Layout, kind: str) -> Iterator[tuple[str, UnreadAnswer]]:
+def _from_whole_rows(file: Reading, layout: _Layout, reader: KindReader) -> Iterator[tuple[str, UnreadAnswer]]:
     """An empty cell is no answer, and an empty list is one."""
-    seconds, separator = _seconds(file), file.options.get("separator")
+    seconds, separator, kind = _seconds(file), file.options.get("separator"), reader.kind.name
     for number, question, item, named, row in _rows(file, layout):
         who = None if layout.anonymous else named
-        if layout.item and not item and any(cell_text(row[name]) for name in (*layout.spread, *layout.lists)):
+        if layout.item and not item and any(cell_text(row[name]) for name in layout.answer):
             raise file.table.refusal(number, "this answer has no item", "Fill it in, or delete the row.")
+        if layout.groups:
+            parts = sides.parts_of(row, layout.groups, reader.form)
+            yield question or kind, UnreadAnswer(number, item, who, parts, row, row.get(seconds), in_one_row=True)
         if layout.spread:
-            record = {name: row[name] for name in layout.spread}
-            parts = [record] if any(map(cell_text, record.values())) else []
+            parts = sides.spread_parts(row, layout.spread, reader.form, file.options)
             yield question or kind, UnreadAnswer(number, item, who, parts, row, row.get(seconds))
         for name in (name for name in layout.lists if cell_text(row[name])):
             shown = f"{question}: {name}" if question and len(layout.lists) > 1 else question or name
@@ -304,7 +347,7 @@ class _Spellings:
         return first
 
 
-def _from_parts(file: Reading, layout: _Layout, kind: str) -> Iterator[tuple[str, UnreadAnswer]]:
+def _from_parts(file: Reading, layout: _Layout, reader: KindReader) -> Iterator[tuple[str, UnreadAnswer]]:
     """The rows of one answer may lie anywhere in the file."""
     seconds, text = _seconds(file), file.table.find(file.options.get("text") or "text")
     beside = [name for name in file.table.columns if name not in (*layout.parts.values(), layout.annotator)]
@@ -322,7 +365,7 @@ def _from_parts(file: Reading, layout: _Layout, kind: str) -> Iterator[tuple[str
         records = [dict(zip(layout.parts, part, strict=True)) for _, *part in parts]
         row = dict(zip(beside, cells, strict=True))
         numbers = [part[0] for part in parts]
-        yield question or kind, UnreadAnswer(number, item, who, records, row, row.get(seconds), numbers)
+        yield question or reader.kind.name, UnreadAnswer(number, item, who, records, row, row.get(seconds), numbers)
 
 
 def _shared(cell: Any) -> Any:

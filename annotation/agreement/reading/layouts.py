@@ -23,7 +23,7 @@ from annotation.agreement.reading.responses import Adapter, Reading, Responses
 from annotation.agreement.reading.studio import read_export
 from annotation.agreement.reading.submissions import Export, add_flat, add_full
 from annotation.agreement.reading.tools import TOOLS
-from annotation.agreement.reading.unnamed_kinds import refuse_spread_answers, refuse_unnamed_kind
+from annotation.agreement.reading.unnamed_kinds import refuse_sides, refuse_spread_answers, refuse_unnamed_kind
 from annotation.agreement.reading.wide import (
     has_annotator_rows,
     id_columns,
@@ -40,7 +40,7 @@ from annotation.protocols.roles import Origin
 from annotation.wording import some
 
 _SAMPLE_CELLS = 50_000
-_MARKS = ("annotation_id", "timestamp", "StartDate", "ResponseId", "Finished")
+_MARKS = ("annotation_id", "timestamp", "StartDate", "ResponseId", "Finished", "Respondent ID", "Collector ID")
 
 
 def sample_of(table: Table) -> columns.Sample:
@@ -139,9 +139,12 @@ class TableReader:
         elif self._of_kind and not table.find("consensus_rule"):  # the toolkit's own table names each kind
             self._read_of_kind(_with_table(file, with_places(table, file.options)), self._of_kind)
         elif adapter := self._adapter(file):
+            if adapter.unit:
+                refuse_sides(table, file.sample, file.options)
             self._responses.add(adapter, _with_table(file, with_places(table, file.options)))
         else:
-            refuse_unnamed_kind(file.table, file.options)
+            refuse_sides(table, file.sample, file.options)
+            refuse_unnamed_kind(table, file.options)
             refuse_spread_answers(file)
             file = _with_distinct_headings(file) if saved.header else file
             if self._read_sheets(source, saved, file):
@@ -198,15 +201,24 @@ class TableReader:
             self._read_cells(cells, prefix, by_names)
 
     def _without_parts(self, file: Reading) -> Reading:
-        """Set aside what --label names that is no column, but a key of the records in the cells."""
-        names = columns.split_names(file.table, as_list(file.options.get("label")))
-        unknown = [name for name in names if not file.table.find(name)]
-        keys = _record_keys(file) if unknown else set()
-        parts = [name for name in unknown if fold(name) in keys]
-        if not parts:
+        """Put its column in place of a KEY or COLUMN.KEY in --label, which names a key of the records in the cells."""
+        table, names = file.table, columns.split_names(file.table, as_list(file.options.get("label")))
+        if all(map(table.find, names)):
             return file
-        self._into.chosen_parts += parts
-        return replace(file, options={**file.options, "label": [name for name in names if name not in parts]})
+        keys, labels = _record_keys(file), list[str]()
+        for name in names:
+            column, _, key = name.rpartition(".")
+            holders = [each for each, own in keys.items() if fold(name) in own]
+            if not holders and fold(key) in keys.get(table.find(column) or "", ()):
+                holders = [column]
+            else:
+                key = name
+            if table.find(name) or not holders:
+                labels.append(name)
+            else:
+                self._into.chosen_parts.append(key)
+                labels += holders if len(holders) == 1 else []  # several may each be an annotator's
+        return replace(file, options={**file.options, "label": labels})
 
     def _read_cells(self, file: Reading, prefix: str, by_names: bool) -> None:
         """Read a table in which no cell names its annotators."""
@@ -294,10 +306,15 @@ def _with_inner_lists(file: Reading) -> Reading:
     return replace(_with_table(file, table), options={**file.options, "item": inner.ITEM})
 
 
-def _record_keys(file: Reading) -> set[str]:
-    cells = [parsed(cell) for column in file.sample.values() for cell in column[:50]]
-    members = [member for cell in cells for member in (cell if isinstance(cell, list) else [cell])]
-    return {fold(str(key)) for member in members if isinstance(member, dict) for key in member}
+def _record_keys(file: Reading) -> dict[str, set[str]]:
+    """By column."""
+    keys = {}
+    for name, cells in file.sample.items():
+        members = (
+            member for cell in map(parsed, cells[:50]) for member in (cell if isinstance(cell, list) else [cell])
+        )
+        keys[name] = {fold(str(key)) for member in members if isinstance(member, dict) for key in member}
+    return keys
 
 
 def _counts_or_people(table: Table) -> Unclear:

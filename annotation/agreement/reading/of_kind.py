@@ -35,6 +35,7 @@ class UnreadAnswer(NamedTuple):
     cells: Cells
     seconds: Any = None
     rows: Sequence[int] = ()  # of its parts, where each has its own
+    in_one_row: bool = False  # its parts stood side by side
 
 
 def chosen_kind(name: str) -> tuple[Kind, FileForm]:
@@ -45,6 +46,11 @@ def chosen_kind(name: str) -> tuple[Kind, FileForm]:
     readable = [each for each in known if kind_named(each).in_files]
     fix = "Leave it out for choices and ratings." if name in known else ""
     raise InputError(f"--kind cannot be {name!r}", fix=f"{suggest(name, readable)} {fix}".strip())
+
+
+def answers_called(kind: str) -> str:
+    """Such as "rankings"."""
+    return chosen_kind(kind)[1].called or kind
 
 
 def parts_in(cell: Any, separator: str | None = None) -> list[Any]:
@@ -142,11 +148,12 @@ class KindReader:
             into.pass_over(*key, _not_of(name))
         if not into.questions:
             others = f" It has {some(entry.name for entry in into.not_scored)}." if into.not_scored else ""
-            raise InputError(f"no answers were found that are {name}", file=first, fix=f"Check --kind.{others}")
+            fix = f"Check --kind.{others} {self.form.usual}".strip()
+            raise InputError(f"no answers were found that are {answers_called(name)}", file=first, fix=fix)
 
 
 def _not_of(kind: str) -> str:
-    return f"its answers are no {kind}, which --kind asks for"
+    return f"its answers are no {answers_called(kind)}, which --kind asks for"
 
 
 class _Question:
@@ -184,8 +191,8 @@ class _Question:
         answers.duplicates = self._duplicates
         read = list(map(self._read, waiting))
         answers.notes += sorted({each.note for each in read if each.note}.difference(answers.notes))
-        numbers, items, people, _, cells, seconds, _ = zip(*waiting, strict=True)
-        items = tuple(map(_item_of, items, read))
+        numbers, _, people, _, cells, seconds, *_ = zip(*waiting, strict=True)
+        items = tuple(map(_item_of, waiting, read))
         if None in people:
             answers.anonymous, people = True, tuple(map(self._next_unnamed, items))
         about = {field: _cells_under(columns.EXTRAS[field], cells) for field in ("text", "image", "origin", "role")}
@@ -201,7 +208,7 @@ class _Question:
     def _given(self, found: UnreadAnswer, text: str) -> Given:
         cell = _flat(found.cells).get(text) if text else None
         text, named = cell if isinstance(cell, str) else cell_text(cell), self._reader.named.get(self._name, ())
-        return Given(found.parts, _flat(found.cells), text, self._utf16, self._reader.spelt, named)
+        return Given(found.parts, _flat(found.cells), text, self._utf16, self._reader.spelt, named, found.in_one_row)
 
     def _read(self, found: UnreadAnswer) -> Read:
         if not (found.parts or self._form.may_be_empty):
@@ -254,8 +261,8 @@ class _Question:
         raise Unclear(cause, alternatives, file=self._source.path, fix="Head it `text`, or name it with --text.")
 
 
-def _item_of(named: str, read: Read) -> str:
-    return f"{named} [{read.item}]" if named and read.divides_item else named or read.item
+def _item_of(found: UnreadAnswer, read: Read) -> str:
+    return f"{found.item} [{read.item}]" if found.item and found.in_one_row else found.item or read.item
 
 
 def input_of(item: str) -> str:

@@ -90,7 +90,9 @@ def _readings(file: Reading, texts: Texts, *, by_file: bool) -> list[Alternative
     if named and any(each.options.get("annotator") != NOBODY for each in found):
         return found
     settled = numbered and file.table.find(*columns.LABEL)  # that column would pass for one more annotator
-    return [*numbered, *([] if named or settled else _matrices(file, texts)), *found]
+    keys = [each.options["item"][0] for each in found if "item" in each.options]
+    many = named and all(len(set(texts[key])) > MAX_CLASSES for key in keys)  # a few values may only group the items
+    return [*numbered, *([] if many or settled else _matrices(file, texts)), *found]
 
 
 def header_is_data(file: Reading) -> bool:

@@ -346,7 +346,7 @@ class LabelReader:
             level, reason = "interval", "the labels are numbers with fractions"
         elif len(distinct) > _MAX_CODES:
             level, reason = "interval", f"the labels are {len(distinct):,} different numbers"
-        elif _RATING_NAME.search(self.answers.name):
+        elif any(map(_RATING_NAME.search, self._names())):
             level, reason = "ordinal", "the labels are whole numbers and the name suggests a rating"
         else:
             level, reason = "nominal", "whole numbers may be codes for classes; for ratings, choose ordinal or interval"
@@ -356,6 +356,11 @@ class LabelReader:
                 f"The labels look like a scale. So that near misses count less, add --order {','.join(order)!r}."
             )
         return level
+
+    def _names(self) -> list[str]:
+        """The question's name; and the heading of its answers, where another column names the questions."""
+        roles = self.answers.source(0).roles
+        return [self.answers.name, *(roles.labels if roles.by_judgement and len(roles.labels) == 1 else ())]
 
     def _categories(self, texts: list[str], numbers: Floats) -> tuple[Scale, Ints]:
         known = _numbered(texts, numbers)

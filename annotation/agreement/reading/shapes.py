@@ -13,17 +13,30 @@ from typing import Any
 from annotation.agreement.reading import columns
 from annotation.agreement.reading.alternatives import Alternative, Unclear
 from annotation.agreement.reading.answers import Answers, Collection
-from annotation.agreement.reading.cells import is_prose, joining_mark, parsed, split_labels, structure
+from annotation.agreement.reading.cells import (
+    is_prose,
+    joining_mark,
+    joining_word_mark,
+    parsed,
+    split_labels,
+    structure,
+)
+from annotation.agreement.reading.names import loose
 from annotation.agreement.reading.numbers import looks_numeric
+from annotation.agreement.reading.scales import MISSING_LIKE
 from annotation.agreement.reading.unnamed_kinds import kind_in_cells, kinds_that_read, not_labels, unclear_kind
 from annotation.agreement.votes import LabelOptions, chosen_levels
+from annotation.files.paths import quoted
 from annotation.files.tables import cell_text, fold
 from annotation.wording import clip, some
 
 _SAMPLE = 5000
 _MARK_NAMES = {"newline": "\n", "\\n": "\n", "tab": "\t", "space": " "}
 _USUAL_MARKS = ("\n", "#", "|", ";", ",")
-_RARE_MARKS = ("+", "/", "&", " and ", " ")
+_RARE_MARKS = ("+", "/", "&", " and ", "\N{IDEOGRAPHIC COMMA}", "\N{FULLWIDTH COMMA}", "\N{FULLWIDTH SEMICOLON}")
+_WORD_MARKS = (" ", "-", "_")
+_QUESTION_KEYS = ("task", "question", "questionid", "field")  # of a record that holds one question's answer
+_ANSWER_KEYS = ("value", "answer", "response")
 _REGION_KEYS = [{"start", "end"}, {"startoffset", "endoffset"}, {"x", "y"}, {"xmin", "ymin"}, {"x1", "y1"}]
 _REGION_KEYS += [{"left", "top"}, {"begin", "end"}, {"bbox"}, {"points"}]
 _RANGES = re.compile(r"[0-9]+ ?[-:] ?[0-9]+(?:[,; ] ?[0-9]+ ?[-:] ?[0-9]+)*")
@@ -37,6 +50,7 @@ class Shape(StrEnum):
 
     LABELS = "classes or sets of them"
     RECORDS = "records"
+    RECORD_LISTS = "lists of records"
     SEQUENCES = "lists whose order matters"
     PACKED = "lists that look like many judgements in one cell"
     REGIONS = "spans, boxes or other regions"
@@ -53,6 +67,8 @@ def shape_of(answers: Answers) -> Shape:
         return Shape.REGIONS if ranges else Shape.LABELS
     if any(map(_holds_regions, lists)):
         return Shape.REGIONS
+    if any(isinstance(member, dict) for each in lists for member in each):
+        return Shape.RECORD_LISTS
     members = [tuple(map(cell_text, each)) for each in lists]
     if 10 * sum(len(set(each)) < len(each) for each in members) > len(members):
         return Shape.SEQUENCES
@@ -86,9 +102,9 @@ def _is_region(record: dict[Any, Any]) -> bool:
 
 
 def _holds_regions(members: Sequence[Any]) -> bool:
-    """Whether a list holds records or lists with numbers, or is one span such as [19, 27, "PLACE"]."""
+    """Whether a list holds regions' records or lists with numbers, or is one span such as [19, 27, "PLACE"]."""
     for member in members:
-        if isinstance(member, dict):
+        if isinstance(member, dict) and _is_region(member):
             return True
         if isinstance(member, list | tuple) and not all(isinstance(part, str) for part in member):
             return True
@@ -119,6 +135,9 @@ def settle_shapes(collection: Collection, options: LabelOptions) -> None:
             continue
         _split_joined(answers, options)
         shape, parts = shape_of(answers), answers.parts or options.get("parts")
+        if shape is Shape.RECORD_LISTS:
+            waiting += _open_records(answers, collection)
+            continue
         if shape is Shape.LABELS or (shape is not Shape.RECORDS and _are_sets(answers, shape, options)):
             continue
         if shape is Shape.RECORDS and parts not in ("questions", "items"):
@@ -132,6 +151,34 @@ def settle_shapes(collection: Collection, options: LabelOptions) -> None:
             hint = "; --parts says what their parts are" if shape is not Shape.REGIONS else "; see --kind"
             del collection.questions[answers.task, answers.name]
             collection.pass_over(answers.task, answers.name, f"its answers are {shape}{hint}")
+
+
+def _listed_records(label: Any) -> list[dict[str, Any]]:
+    """With their keys folded."""
+    members = value if isinstance(value := parsed(label), list | tuple) else []
+    return [{fold(str(key)): part for key, part in each.items()} for each in members if isinstance(each, dict)]
+
+
+def _open_records(answers: Answers, collection: Collection) -> list[Answers]:
+    """Lists of records, as the answers that these hold: by the question that each names, or under the chosen key."""
+    lists = list(map(_listed_records, answers.distinct("label", _SAMPLE)))
+    keys = list(dict.fromkeys(key for each in lists for record in each for key in record))
+    chosen = [key for key in map(fold, collection.chosen_parts) if key in keys]
+    key, asked = (next((key for key in usual if key in keys), "") for usual in (chosen or _ANSWER_KEYS, _QUESTION_KEYS))
+    if key and asked and all(len({cell_text(record.get(asked)) for record in each}) == len(each) for each in lists):
+        answers.parts = "questions"
+        answers.relabel(lambda label: {cell_text(one.get(asked)): one.get(key) for one in _listed_records(label)})
+    elif chosen and not asked:
+        answers.relabel(lambda label: label and tuple(record.get(key) for record in _listed_records(label)))
+    else:
+        del collection.questions[answers.task, answers.name]
+        hint = "give their label a column of its own"
+        if not asked and answers.name in answers.source(0).roles.labels:
+            hint = f"--label {quoted(f'{answers.name}.KEY')} names the key of their label, among {some(keys, 8)}"
+        reason = f"its answers are {Shape.RECORD_LISTS}; {hint}, or for spans and boxes see --kind"
+        collection.pass_over(answers.task, answers.name, reason)
+        return []
+    return [answers]
 
 
 def _level(answers: Answers, options: LabelOptions) -> str | None:
@@ -211,9 +258,9 @@ def _established_mark(answers: Answers, texts: set[str], options: LabelOptions) 
         return mark
     if as_sets and any("\n" in text for text in texts):
         return "\n"
-    if not mark and as_sets:
-        mark = joining_mark(texts, _RARE_MARKS)
-    if not mark:
+    texts = {text for text in texts if loose(text) not in MISSING_LIKE}
+    mark = mark or joining_mark(texts, (*_RARE_MARKS, " ") if as_sets else _RARE_MARKS)
+    if not (mark := mark or joining_word_mark(texts, _WORD_MARKS)):
         return None
     typed = next((name for name, meant in _MARK_NAMES.items() if meant == mark), mark)
     whole = {"level": {**chosen_levels(options), answers.name: "nominal"}}

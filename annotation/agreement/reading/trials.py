@@ -1,9 +1,10 @@
 """Trying the alternatives of a refusal, so that only those that work are offered, each with its counts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from operator import itemgetter
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -15,12 +16,19 @@ from annotation.agreement.reading.numbers import looks_numeric
 from annotation.agreement.reading.places import FILE
 from annotation.agreement.votes import FileOptions
 from annotation.errors import InputError
-from annotation.wording import annotators_in_words, clip, count
+from annotation.wording import annotators_in_words, clip, count, some
 
 MAX_TRIALS = 16  # each reads the files anew
 _MAX_DEPTH = 3  # an alternative may itself be unclear
 _MAX_LINES = 4
 _WHO = ("annotator", "annotator_from_filename", "raters_in", "counts")  # each says where the annotators are
+
+
+class Trial(NamedTuple):
+    """What a command gives with an alternative's options."""
+
+    questions: list[Judgements]
+    counts: list[str]  # a line for each question, as the command's output has it
 
 
 @contextmanager
@@ -29,11 +37,11 @@ def trying_alternatives(inputs: Inputs, options: FileOptions) -> Iterator[None]:
     try:
         yield
     except Unclear as unclear:
-        unclear.alternatives = _working(unclear.alternatives, inputs, options)
+        unclear.alternatives = working(unclear.alternatives, partial(_read, inputs, options))
         raise
 
 
-def _working(alternatives: list[Alternative], inputs: Inputs, options: FileOptions) -> list[Alternative]:
+def working(alternatives: list[Alternative], attempt: Callable[[Alternative], Trial]) -> list[Alternative]:
     """Those that can be read and make sense, in their order. Of any that give the same votes, the simplest."""
     found: dict[tuple[Any, ...], tuple[tuple[int, ...], Alternative]] = {}
     waiting: list[tuple[tuple[int, ...], Alternative]] = [((at,), each) for at, each in enumerate(alternatives)]
@@ -42,7 +50,7 @@ def _working(alternatives: list[Alternative], inputs: Inputs, options: FileOptio
             break
         position, alternative = waiting.pop(0)
         try:
-            questions = _read(inputs, options, alternative)
+            questions, counts = attempt(alternative)
         except Unclear as further:
             steps = [_then(alternative, step) for step in further.alternatives if len(position) < _MAX_DEPTH]
             waiting += [((*position, at), both) for at, both in enumerate(steps) if both]
@@ -50,17 +58,20 @@ def _working(alternatives: list[Alternative], inputs: Inputs, options: FileOptio
             continue
         else:
             if _make_sense(questions, alternative):
-                counted = alternative._replace(counts=_counts(questions))
-                found.setdefault(_fingerprint(questions), (position, counted))
+                if more := len(counts[_MAX_LINES:]):
+                    counts = [*counts[:_MAX_LINES], f"and {count(more, 'more question')}"]
+                counted = alternative._replace(counts=tuple(counts))
+                found.setdefault((*_fingerprint(questions), *counts), (position, counted))
     return [alternative for _, alternative in sorted(found.values(), key=itemgetter(0))]
 
 
-def _read(inputs: Inputs, given: FileOptions, alternative: Alternative) -> list[Judgements]:
+def _read(inputs: Inputs, given: FileOptions, alternative: Alternative) -> Trial:
     options = cast(FileOptions, {**given, **alternative.options})
     collection = read_files(inputs, options)
     if alternative.guesses_item and not given.get("item"):
         del options["item"]
-    return [part for part in questions_of(collection, options, labelled=True) if isinstance(part, Judgements)]
+    questions = [part for part in questions_of(collection, options, labelled=True) if isinstance(part, Judgements)]
+    return Trial(questions, list(map(_counts, questions)))
 
 
 def _then(first: Alternative, step: Alternative) -> Alternative | None:
@@ -69,7 +80,16 @@ def _then(first: Alternative, step: Alternative) -> Alternative | None:
     if first.lossy or step.lossy or options == first.options or _contradict(first.options, step.options):
         return None
     guesses_item = step.guesses_item if "item" in step.options else first.guesses_item
-    return Alternative(f"{first.meaning}, and {step.meaning}", options, rival=first.rival, guesses_item=guesses_item)
+    return Alternative(_both(first, step), options, rival=first.rival, guesses_item=guesses_item)
+
+
+def _both(first: Alternative, step: Alternative) -> str:
+    """Their meaning together. What the step says of the item stands in place of what the first one said."""
+    item = some(first.options.get("item", ())) if "item" in step.options else ""
+    for said in (f"an item is {item} together", f"the item is {item}") if item else ():
+        if said in first.meaning:
+            return first.meaning.replace(said, step.meaning)
+    return f"{first.meaning}, and {step.meaning}"
 
 
 def _contradict(first: Mapping[str, Any], then: Mapping[str, Any]) -> bool:
@@ -115,16 +135,9 @@ def _fingerprint(questions: list[Judgements]) -> tuple[Any, ...]:
     )
 
 
-def _counts(questions: list[Judgements]) -> tuple[str, ...]:
-    """Each question's counts as its report gives them."""
-    lines = []
-    for question in questions[:_MAX_LINES]:
-        ratings = question.ratings
-        sizes = [
-            count(len(ratings.items), "item"),
-            annotators_in_words(len(ratings.annotators), named=not question.anonymous),
-        ]
-        lines.append(f"{clip(question.name)}: {', '.join(sizes)}, {count(len(ratings.item), 'judgement')}")
-    if len(questions) > _MAX_LINES:
-        lines.append(f"and {count(len(questions) - _MAX_LINES, 'more question')}")
-    return tuple(lines)
+def _counts(question: Judgements) -> str:
+    """As its report gives them."""
+    ratings = question.ratings
+    items, votes = count(len(ratings.items), "item"), count(len(ratings.item), "judgement")
+    people = annotators_in_words(len(ratings.annotators), named=not question.anonymous)
+    return f"{clip(question.name)}: {items}, {people}, {votes}"

@@ -1,8 +1,8 @@
 """Without --kind: answers that only a kind can read, such as orders, are never taken for labels."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import Any
 
 from annotation.agreement.reading import columns
@@ -10,9 +10,10 @@ from annotation.agreement.reading.alternatives import Alternative, Unclear, as_f
 from annotation.agreement.reading.answers import Answers
 from annotation.agreement.reading.cells import parsed
 from annotation.agreement.reading.names import missing_test
-from annotation.agreement.reading.of_kind import parts_in
+from annotation.agreement.reading.of_kind import answers_called, parts_in
 from annotation.agreement.reading.proposals import propose
 from annotation.agreement.reading.responses import Reading
+from annotation.agreement.reading.sides import sides_in
 from annotation.agreement.votes import FileOptions, LabelOptions, as_list, chosen_levels
 from annotation.files.paths import quoted
 from annotation.files.tables import Table, cell_text
@@ -22,11 +23,20 @@ from annotation.wording import clip, some
 
 _SAMPLE, _ITEMS = 1000, 200  # answers, and the items that they are on
 _SEPARATORS = (",", ";", "|")
-_LAYOUTS = ("label", "raters_in", "wide", "counts", "no_header", "format")  # options that say what the columns are
+_COLUMNS = ("label", "raters_in", "wide", "counts", "no_header")  # options that say what the columns are
+_OR_LABELS = "See --kind, or name labels with --label."
 
 
 def _forms() -> Iterator[tuple[str, FileForm]]:
     return ((name, form) for name in KINDS if (form := kind_named(name).in_files))
+
+
+def _rows_are(kind: str) -> Alternative:
+    return Alternative(f"the rows are {answers_called(kind)}", {"kind": kind}, rival=True)
+
+
+def _look_like(names: Iterable[str], kind: str) -> str:
+    return f"its columns {some(names)} look like {answers_called(kind)}"
 
 
 def refuse_unnamed_kind(table: Table, options: FileOptions) -> None:
@@ -40,16 +50,25 @@ def refuse_unnamed_kind(table: Table, options: FileOptions) -> None:
         if form.joins_questions:
             needed = [[column] for column in form.spread(dict.fromkeys(table.columns, ()))]
         if needed and all(table.find(*names) for names in needed) and form.may_be_meant(table):
-            found = some(table.find(*names) or "" for names in needed)
-            alternatives = [Alternative(f"the rows are {name}", {"kind": name}, rival=True)]
+            cause = _look_like((table.find(*names) or "" for names in needed), name)
+            alternatives = [_rows_are(name)]
             if label := table.find(*columns.LABEL):
                 alternatives.append(Alternative(f"only {label!r} is the answer", {"label": [label]}))
-            raise Unclear(f"its columns {found} look like {name}", alternatives, file=table.path, fix="See --kind.")
+            raise Unclear(cause, alternatives, file=table.path, fix="See --kind.")
+
+
+def refuse_sides(table: Table, sample: columns.Sample, options: FileOptions) -> None:
+    """Stop at a table whose rows name their options beside answers about them, unless the user has chosen columns."""
+    if any(map(options.get, (*_COLUMNS, "parts"))) or table.find(*columns.LABEL):
+        return
+    for name, form in _forms():
+        if (sides := sides_in(sample, options, form)) and sides.ways:
+            raise Unclear(_look_like(chain(*sides.ways[0]), name), [_rows_are(name)], file=table.path, fix=_OR_LABELS)
 
 
 def refuse_spread_answers(file: Reading) -> None:
     """Stop at a table in which each row's cells together are one answer, as where each option has a column."""
-    if any(map(file.options.get, _LAYOUTS)) or file.table.find(*columns.LABEL):
+    if any(map(file.options.get, (*_COLUMNS, "format"))) or file.table.find(*columns.LABEL):
         return
     sample = {name: cells for name, cells in file.sample.items() if not columns.is_among(name, columns.KNOWN)}
     for name, form in _forms():
@@ -57,10 +76,8 @@ def refuse_spread_answers(file: Reading) -> None:
         rows = zip(*(sample[heading][:_SAMPLE] for heading in spread), strict=True)
         records = [[dict(zip(spread, row, strict=True))] for row in rows if any(map(cell_text, row))]
         if records and form.are_no_labels({"": records}, ""):
-            alternatives = [Alternative(f"the rows are {name}", {"kind": name}, rival=True)]
-            alternatives += propose(file, by_file=file.several)
-            cause = f"its columns {some(spread)} look like {name}"
-            raise Unclear(cause, alternatives, file=file.table.path, fix="See --kind, or name labels with --label.")
+            alternatives = [_rows_are(name), *propose(file, by_file=file.several)]
+            raise Unclear(_look_like(spread, name), alternatives, file=file.table.path, fix=_OR_LABELS)
 
 
 def kind_in_cells(answers: Answers, options: LabelOptions) -> dict[str, str] | None:
@@ -82,9 +99,8 @@ def kind_in_cells(answers: Answers, options: LabelOptions) -> dict[str, str] | N
 
 def kinds_that_read(parts: Sequence[Any]) -> list[Alternative]:
     """The readings of a list that may be a kind's answer, though nothing shows that it is."""
-    return [
-        Alternative(f"the answers are {name}", {"kind": name}) for name, form in _forms() if form.recognises([*parts])
-    ]
+    names = [name for name, form in _forms() if form.recognises([*parts])]
+    return [Alternative(f"the answers are {answers_called(name)}", {"kind": name}) for name in names]
 
 
 def _by_item(answers: Answers, options: LabelOptions, separator: str) -> dict[str, list[list[Any]]]:
@@ -100,13 +116,15 @@ def _by_item(answers: Answers, options: LabelOptions, separator: str) -> dict[st
 
 def not_labels(reading: dict[str, str]) -> str:
     """Why a question is not scored beside others."""
-    return f"its answers look like {reading['kind']}, which {' '.join(map(quoted, as_flags(reading)))} reads"
+    flags = " ".join(map(quoted, as_flags(reading)))
+    return f"its answers look like {answers_called(reading['kind'])}, which {flags} reads"
 
 
 def unclear_kind(answers: Answers, options: LabelOptions, reading: dict[str, str]) -> Unclear:
     """The refusal of a file's only question."""
     example = max(answers.distinct("label", 20), key=lambda label: len(cell_text(label)))
-    alternatives = [Alternative(f"the answers are {reading['kind']}", reading, rival=True)]
+    called = answers_called(reading["kind"])
+    alternatives = [Alternative(f"the answers are {called}", reading, rival=True)]
     mark, value = reading.get("separator") or options.get("separator"), parsed(example)
     if isinstance(value, dict):
         alternatives.append(Alternative("each key is a question", {"parts": "questions"}))
@@ -116,5 +134,5 @@ def unclear_kind(answers: Answers, options: LabelOptions, reading: dict[str, str
     else:
         whole = {"level": {**chosen_levels(options), answers.name: "nominal"}}
         alternatives.append(Alternative("each cell is one class", whole))
-    cause = f"answers to {answers.name!r} such as {clip(cell_text(example))!r} look like {reading['kind']}"
+    cause = f"answers to {answers.name!r} such as {clip(cell_text(example))!r} look like {called}"
     return Unclear(cause, alternatives, file=answers.where(0)[0], fix="See --kind.")

@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 from annotation.agreement.render import svg
-from annotation.agreement.render.systems import origin_notice, sizes, title
+from annotation.agreement.render.systems import origin_notice
 from annotation.agreement.systems.model import Compared, Comparison
-from annotation.agreement.systems.wording import number
+from annotation.agreement.systems.wording import number, sizes, title
 from annotation.wording import clip
 
 _TOP, _ROW, _BELOW = 64, 26, 72

@@ -8,22 +8,11 @@ from annotation.agreement.render import terminal
 from annotation.agreement.render.grids import MISSING, Cell, Grid, bracket, decimal, name_cell, number_cell, why_not
 from annotation.agreement.render.paper import LATEX_NEEDS, as_latex, as_markdown, latex_table, markdown_table
 from annotation.agreement.systems.model import Compared, Comparison, Correlations
-from annotation.agreement.systems.wording import number
-from annotation.wording import clip, count, inflect, part_of
+from annotation.agreement.systems.wording import heading, number, sizes, title
+from annotation.wording import count, inflect, part_of
 
 _ORIGINS = {"simulated": "simulated", "model": "model-labelled"}
 _MOST_PAIRS = 45  # in a terminal
-
-
-def title(compared: Compared) -> str:
-    name = f"{compared.task}: {compared.name}" if compared.task not in (None, compared.name) else compared.name
-    return f"{name}, {compared.measure}"
-
-
-def sizes(compared: Compared) -> str:
-    raters = [] if compared.annotators is None else [count(compared.annotators, "rater")]
-    parts = [count(len(compared.systems), "system"), count(compared.inputs, "input"), *raters]
-    return ", ".join([*parts, count(compared.judgements, "judgement")])
 
 
 def origin_notice(compared: Compared) -> str:
@@ -173,10 +162,9 @@ def render_text(comparison: Comparison) -> str:
 
 
 def _blocks(compared: Compared) -> Iterator[list[str]]:
-    heading = f"{clip(title(compared))}: {sizes(compared)}"
     findings = (origin_notice(compared), compared.verdict, compared.advice.text if compared.advice else "")
     lines = [line for text in filter(None, [*findings, *compared.disclosures]) for line in terminal.wrap(text)]
-    yield [heading, "=" * min(terminal.width_of(heading), terminal.WIDTH), *lines]
+    yield [heading(compared), "=" * min(terminal.width_of(heading(compared)), terminal.WIDTH), *lines]
     yield terminal.bullets("Caveats", compared.caveats)
     yield terminal.table(means_grid(compared), len(compared.systems))
     for grid in (pairs_grid(compared), *metric_grids(compared)):

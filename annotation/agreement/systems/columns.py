@@ -3,15 +3,18 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from annotation.agreement.reading import columns
 from annotation.agreement.reading.alternatives import Alternative, Unclear
 from annotation.agreement.reading.declared import question_of_kind
+from annotation.agreement.reading.layouts import sample_of
+from annotation.agreement.reading.of_kind import chosen_kind
 from annotation.agreement.reading.places import PLACES, ROW
 from annotation.agreement.reading.sheets import ALL
-from annotation.agreement.reading.unnamed_kinds import refuse_unnamed_kind
+from annotation.agreement.reading.sides import sides_in
+from annotation.agreement.reading.unnamed_kinds import refuse_sides, refuse_unnamed_kind
 from annotation.agreement.votes import FileOptions, as_list
 from annotation.errors import InputError
 from annotation.files.options import ReadOptions, TableSource
@@ -22,13 +25,10 @@ from annotation.wording import some
 _SURE_SYSTEM = ("system", "system_id", "system_name", "sys", "sys_id", "sys_name", "Input.system")
 _SYSTEM = ("model", "model_id", "model_name", "method", "generator", "condition", "variant", "engine", "Input.model")
 _ONE_OF_TWO = re.compile(r"(input)?(system|sys|model|method)(a|b|1|2|left|right)|(left|right)(system|model)")
-_INPUT = (
-    *("input", "input_id", "source_id", "src_id", "src_index", "prompt_id", "segment_id", "seg_id", "segment"),
-    *("article_id", "story_id", "dialogue_id", "query_id", "Input.input"),
-)
 _INPUT_TEXT = ("prompt", "source", "src", "article", "query", "instruction", "document", "doc", *columns.IMAGE)
 _DOCUMENT = ("doc_id", "document_id", "doc", "document")
 RANKS = re.compile(r"(.*[\W_])?(rank|ranking|place)([\W_].*)?", re.IGNORECASE)
+LONG_TABLE = "If each system has a column of ratings, first make a row for each rating, as with pandas.melt."
 _WINNER = ("winner", "preference", "preferred", "better")
 
 
@@ -52,7 +52,9 @@ class SystemColumns(NamedTuple):
 def open_judgements(source: TableSource, options: FileOptions, named: Sequence[str]) -> Table:
     sheet = next((name for name in as_list(options.get("sheet")) if name != ALL), None)
     saved = ReadOptions(options.get("encoding"), options.get("delimiter"), not options.get("no_header"), sheet)
-    return open_table(source, expect=(*named, *columns.KNOWN, *_SURE_SYSTEM, *_INPUT), reading=saved, repeats=True)
+    return open_table(
+        source, expect=(*named, *columns.KNOWN, *_SURE_SYSTEM, *columns.INPUT), reading=saved, repeats=True
+    )
 
 
 def find_columns(
@@ -61,6 +63,8 @@ def find_columns(
     """By the user's flags, or else by the usual names. Without any system, the questions' options may be systems."""
     opened = open_judgements(first, options, [*system, *input, *metric])
     table = _headings(opened)
+    if not (options.get("kind") or opened.find(*_WINNER)):
+        refuse_sides(opened, sample_of(opened), options)
     if not (options.get("kind") or any(map(RANKS.fullmatch, table.columns))):
         refuse_unnamed_kind(opened, options)
     chosen = {
@@ -75,18 +79,20 @@ def find_columns(
         raise InputError(f"the column {twice!r} is named for two roles", file=table.path, fix="Name it for one.")
     free = replace(table, columns=[name for name in table.columns if name not in (*taken, *PLACES, ROW)])
     fix = f"Name the column of systems with --system, among {some(free.columns, 30)}; or :file if each has a file."
-    fix += " If the answers rank the systems, see --kind."
-    fix += " If each system has a column of ratings, first make a row for each rating, as with pandas.melt."
+    fix += f" If the answers rank the systems, see --kind. {LONG_TABLE}"
     by_options = _compares_options(options.get("kind"))  # and then the kind's own reader finds the systems
     system = [] if by_options else chosen["system"] or _usual_system(free)
-    if not system and not (input or metric or (by_options and free.find(*_INPUT, *_INPUT_TEXT))):
-        return SystemColumns([], [], [], [], {}, [], fix)
+    reading = {"label": _with_answers(opened, options, chosen["system"])} if by_options and chosen["system"] else {}
+    if not system and not (input or metric or (by_options and free.find(*columns.INPUT, *_INPUT_TEXT))):
+        return SystemColumns([], [], [], [], reading, [], fix)
     item = [name for name in item if name not in system]
     input = chosen["input"] or _usual_input(free, item)
-    found = SystemColumns(system, input, [name for name in item if name not in input], chosen["metric"], {}, [], "")
+    found = SystemColumns(
+        system, input, [name for name in item if name not in input], chosen["metric"], reading, [], ""
+    )
     found.options["item"] = found.item
     rater = options.get("annotator") or free.find(*columns.ANNOTATOR)
-    if not options.get("label") and (label := _usual_label(free, found, rater)):
+    if not (options.get("label") or "label" in reading) and (label := _usual_label(free, found, rater)):
         found.options["label"] = [label]
     found.notes.append(f"The system is {some(system) or 'each option'}, and the input is {some(input)}.")
     found.notes[0] += "" if chosen["system"] and chosen["input"] else " --system and --input change this."
@@ -103,6 +109,25 @@ def _headings(table: Table) -> Table:
 def _compares_options(kind: str | None) -> bool:
     question = question_of_kind("", kind) if kind else None
     return question is not None and WIN_RATE in question.kind.measures(question, [])
+
+
+def _with_answers(table: Table, options: FileOptions, system: list[str]) -> list[str]:
+    """The --label with which a kind's reader takes its options from the columns that --system names."""
+    form, labels = chosen_kind(options.get("kind") or "")[1], as_list(options.get("label"))
+    if set(system) <= set(form.also_read(table.columns)):
+        return labels
+    answers = columns.named(table, labels, "--label")
+    if not answers and len(system) == 1:
+        answers = [name for usual in list(form.columns.values())[1:] if (name := table.find(*usual))]
+    elif not answers and (sides := sides_in(sample_of(table), options, form)):
+        ways = [{name: answer for name, answer, *_ in way} for way in sides.ways]
+        ways = [way for way in ways if way.keys() == set(system)]
+        answers = [ways[0][name] for name in system] if len(ways) == 1 else []
+    if not form.columns or len(answers) != len(system) or not set(system) <= set(table.columns):
+        fix = "Name as many columns with --label, in the same order; or leave out" if form.columns else "Leave out"
+        cause = f"no column is known to hold the places of {some(system)}"
+        raise InputError(cause, file=table.path, fix=f"{fix} --system.")
+    return [*chain(*zip(system, answers, strict=True))]
 
 
 def _usual_system(table: Table) -> list[str]:
@@ -127,7 +152,7 @@ def _usual_label(free: Table, found: SystemColumns, rater: str | None) -> str | 
 
 def _usual_input(table: Table, item: list[str]) -> list[str]:
     """Segments may be numbered within their documents."""
-    if name := table.find(*_INPUT):
+    if name := table.find(*columns.INPUT):
         document = fold(name).startswith("seg") and table.find(*_DOCUMENT)
         return [document, name] if document else [name]
     if item:

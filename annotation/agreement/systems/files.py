@@ -1,10 +1,10 @@
 """Comparing systems by anybody's table of judgements."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Unpack, cast
+from typing import Any, Unpack, cast
 
 import numpy as np
 
@@ -16,22 +16,24 @@ from annotation.agreement.reading.inputs import Inputs, find_inputs, questions_o
 from annotation.agreement.reading.judgements import Judgements, clean
 from annotation.agreement.reading.numbers import read_numbers
 from annotation.agreement.reading.places import NOBODY
-from annotation.agreement.reading.trials import trying_alternatives
+from annotation.agreement.reading.trials import Trial, working
 from annotation.agreement.selection import Selection
 from annotation.agreement.stats.ratings import NUMERIC
 from annotation.agreement.subsets import Bootstrap
-from annotation.agreement.systems.columns import RANKS, SystemColumns, find_columns
+from annotation.agreement.systems.columns import LONG_TABLE, RANKS, SystemColumns, find_columns
 from annotation.agreement.systems.comparing import RESAMPLES, Comparing, compare
 from annotation.agreement.systems.judged import ModelAnswers
 from annotation.agreement.systems.model import Comparison
 from annotation.agreement.systems.outputs import FileOutputs
 from annotation.agreement.systems.winners import as_pick
+from annotation.agreement.systems.wording import heading
 from annotation.agreement.votes import FileOptions, as_list, check_options, chosen_levels
 from annotation.errors import InputError, suggest
 from annotation.files.options import TableSource
 from annotation.wording import clip
 
 _NO_SYSTEM = "it is not clear which column names the system"
+_UNNAMED = Alternative("the raters are not named", {"annotator": NOBODY}, lossy=True)  # if nothing else helps
 
 
 def compare_systems(
@@ -55,11 +57,31 @@ def compare_systems(
     comparing, inputs = Comparing(Bootstrap(RESAMPLES, seed), as_list(answer)), find_inputs(tables)
     if not inputs.tables:
         raise InputError("trees give a system no score", file=inputs.first, fix="Name a table of judgements.")
-    columns = find_columns(inputs.tables[0], options, as_list(system), as_list(input), as_list(metric))
-    options = cast(FileOptions, {**options, **columns.options})
+    flags = {**options, "system": system, "input": input, "metric": metric}
+
+    def attempt(alternative: Alternative) -> Trial:
+        result, questions = _compare(inputs, {**flags, **alternative.options}, comparing)
+        return Trial(questions, list(map(heading, result.questions)))
+
+    try:
+        return _compare(inputs, flags, comparing)[0]
+    except Unclear as unclear:
+        tried, found = unclear.alternatives, working(unclear.alternatives, attempt)
+        unclear.alternatives = [each for each in found if each.meaning != _UNNAMED.meaning] or found
+        if not found and any(each != _UNNAMED for each in tried):
+            raise InputError(f"{unclear} No reading that was tried compares systems.", fix=LONG_TABLE) from None
+        raise
+
+
+def _compare(inputs: Inputs, flags: Mapping[str, Any], comparing: Comparing) -> tuple[Comparison, list[Judgements]]:
+    """The comparison, and the judgements as they were read."""
+    given = dict(flags)
+    system, input, metric = (as_list(given.pop(name)) for name in ("system", "input", "metric"))
+    columns = find_columns(inputs.tables[0], cast(FileOptions, given), system, input, metric)
+    options = cast(FileOptions, given | columns.options)
     collection, parts = _read(inputs, options, columns)
     outputs = FileOutputs(inputs.tables, options, columns, collection.note)
-    result = Comparison(questions=[], not_scored=collection.not_scored, seed=seed)
+    result = Comparison(questions=[], not_scored=collection.not_scored, seed=comparing.bootstrap.seed)
     for part in parts:
         if not (judgements := clean(part, {}, alone=False) if isinstance(part, Answers) else part):
             continue
@@ -80,26 +102,25 @@ def compare_systems(
         raise InputError(_why_not(result, columns), file=inputs.first, fix="" if options.get("model") else columns.fix)
     comparing.check_answers(result.questions)
     result.notes = [*columns.notes, *collection.notes]
-    return result
+    return result, [part for part in parts if isinstance(part, Judgements)]
 
 
 def _read(
     inputs: Inputs, options: FileOptions, columns: SystemColumns
 ) -> tuple[Collection, list[Judgements | Answers]]:
     try:
-        with trying_alternatives(inputs, options):
-            collection = read_files(inputs, options)
-            for answers in collection.questions.values():
-                answers.hint = answers.hint or ("interval", "the labels are numbers")
-            return collection, list(questions_of(collection, options, labelled=True))
+        collection = read_files(inputs, options)
+        for answers in collection.questions.values():
+            answers.hint = answers.hint or ("interval", "the labels are numbers")
+        return collection, list(questions_of(collection, options, labelled=True))
     except Unclear as unclear:
         if not columns.system and not options.get("kind"):  # the systems' rows then look like repeated answers
             unclear.alternatives = [each for each in unclear.alternatives if "kind" in each.options]
             if unclear.alternatives:
                 raise
             raise InputError(_NO_SYSTEM, file=inputs.first, fix=columns.fix) from None
-        if not columns.names_raters and not unclear.alternatives:
-            unclear.alternatives = [Alternative("the raters are not named", {"annotator": NOBODY})]
+        if not columns.names_raters:
+            unclear.alternatives.append(_UNNAMED)
         raise
 
 

@@ -1,5 +1,6 @@
 """Tables in which each row names two or more systems, and the one that won."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -9,13 +10,30 @@ import numpy as np
 
 from annotation.agreement.reading.choices import Choices, choice_values
 from annotation.agreement.reading.judgements import Judgements
+from annotation.agreement.reading.numbers import looks_numeric
+from annotation.agreement.systems.columns import LONG_TABLE
 from annotation.errors import InputError
 from annotation.files.tables import fold
 from annotation.kinds.base import Question
 from annotation.wording import clip, some
 
+_WORD = re.compile(r"[0-9]+|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_MEASURE = re.compile(r"rank|place|score|rating", re.IGNORECASE)
 _NOBODY = dict.fromkeys(("none", "neither"), 0)
 _TIES = dict.fromkeys(("tie", "equal", "same", "draw", "both", "tiebothbad", "bothbad", "bothgood", "nopreference"), -1)
+
+
+def _words(heading: str) -> set[str]:
+    return {word.casefold() for word in _WORD.findall(heading)}
+
+
+def _is_about_one_side(judgements: Judgements, headings: Sequence[str]) -> bool:
+    """As rank1 or score_a are, whose 1 and 2 must not pass for the first and the second system."""
+    words, people = list(map(_words, headings)), judgements.ratings.annotators
+    own = _words(people[0] if all(map(_MEASURE.search, people)) else judgements.name)  # columns may be read as people
+    sides = set[str]().union(*words) - set.intersection(*words)
+    is_marked = bool(own & sides) and not own & {"q", "question"}
+    return is_marked and all(map(looks_numeric, judgements.ratings.scale.labels))
 
 
 def as_pick(
@@ -26,6 +44,10 @@ def as_pick(
     A label names a system, its column, or the end by which that column's heading differs, as "a" does for model_a.
     """
     ratings, folded = judgements.ratings, list(map(fold, headings))
+    if _is_about_one_side(judgements, headings):
+        cause = f"{judgements.name!r} seems to hold numbers about one of {some(headings)}, and not the winner"
+        fix = f"For ranks, add --kind rank. {LONG_TABLE} If it does name the winner, give it another heading."
+        raise InputError(cause, file=file, fix=fix)
 
     @cache
     def position(systems: tuple[str, ...], label: str) -> int:

@@ -9,6 +9,21 @@ MISSING = "–"
 _NAMED_PAIRS = 6
 
 
+def title(compared: Compared) -> str:
+    name = f"{compared.task}: {compared.name}" if compared.task not in (None, compared.name) else compared.name
+    return f"{name}, {compared.measure}"
+
+
+def sizes(compared: Compared) -> str:
+    raters = [] if compared.annotators is None else [count(compared.annotators, "rater")]
+    parts = [count(len(compared.systems), "system"), count(compared.inputs, "input"), *raters]
+    return ", ".join([*parts, count(compared.judgements, "judgement")])
+
+
+def heading(compared: Compared) -> str:
+    return f"{clip(title(compared))}: {sizes(compared)}"
+
+
 def digits(compared: Compared) -> int:
     """The decimals that show two digits of a usual interval's half."""
     margins = sorted(each.high - each.mean for each in compared.systems if each.high is not None)

@@ -10,6 +10,7 @@ from annotation.agreement.reading.tools import (
     potato,
     prodigy,
     qualtrics,
+    survey_monkey,
     toloka,
 )
 
@@ -23,5 +24,6 @@ TOOLS = {
     "doccano": doccano.ADAPTER,
     "ner-annotator": ner_annotator.ADAPTER,
     "qualtrics": qualtrics.ADAPTER,
+    "surveymonkey": survey_monkey.ADAPTER,
     "google-forms": google_forms.ADAPTER,
 }
