@@ -120,6 +120,8 @@ def test_a_crowd_s_pairs(save, stem):
     rows = [(row[0] + row[2] + row[3], "Approved", *row) for row in ROWS]
     path = save([header.split(), *rows, ("h", "Rejected", "text0", "dee", "alder", "birch", 2, 1)])
     assert follow("are rankings", path) == RIGHT and follow_systems("are rankings", path) == RATES
+    as_table = save([header.split(), *rows], "table.csv")
+    assert follow("are rankings", as_table, "--format", "table") == RIGHT
     by_column = report(path, *RANK, "--label", "rank1,rank2", "--parts", "options")
     assert {each["name"] for each in by_column["questions"][0]["systems"]} == {"Answer.rank1", "Answer.rank2"}
 

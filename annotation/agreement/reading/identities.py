@@ -52,7 +52,8 @@ def identify(answers: Answers, rows: Ints, item: Coded, annotator: Coded, option
         raise Unclear("no answer has an annotator", [unnamed], file=answers.where(rows[0])[0], fix="See --annotator.")
     for kind, column in (("item", item), ("annotator", annotator)):
         if not (named := column.where(bool)).all():
-            fix = f"Fill it in, or delete the row. If each {kind} is named only in its first row, fill the column down."
+            fix = f"Fill it in, delete the row, or name another column with --{kind}."
+            fix += f" If each {kind} is named only in its first row, fill the column down."
             raise answers.error(rows[named.argmin()], f"this answer has no {kind}", fix)
     annotator = _merge_spellings(answers, "Annotator names", annotator, item.codes, exact)
     return _merge_spellings(answers, "Item ids", item, annotator.codes, exact), annotator

@@ -39,9 +39,8 @@ def read_responses(adapter: Adapter, file: Reading, reader: KindReader) -> None:
     labels = [file.table.find(name, f"Answer.{name}") or "" for name in labels]
     groups = sides.established_groups(file, reader.form, labels) if adapter.unit and all(labels) else []
     spread = labels if file.options.get("parts") == "options" and all(labels) else []
-    if groups and not file.options.get("item"):  # one input may be in several HITs, as with its sides swapped
-        usual = file.table.find(*(f"Input.{name}" for name in columns.INPUT))
-        file = replace(file, options={**file.options, "item": usual})
+    if groups and not file.options.get("item"):
+        file = replace(file, options={**file.options, "item": sides.crowd_input(file.table)})
     if groups or spread:
         file = _with_one_answer_a_row(adapter, file, reader.kind.name, [*chain(*groups), *spread])
 
@@ -181,7 +180,7 @@ def _layout(file: Reading, reader: KindReader) -> _Layout:
     elif not annotator and (not file.several or table.find(*columns.ANNOTATOR)):
         anonymous = may_lack and not table.find(*columns.ANNOTATOR)
         annotator = None if anonymous else _annotator_column(file)
-    item = columns.named(table, as_list(options.get("item")), "--item")
+    item = columns.named(table, as_list(options.get("item")), "--item") or (sides.crowd_input(table) if groups else [])
     item = item or _item_column(file, used | {annotator}, columns.INPUT if groups else (), may_lack=may_lack)
     question = next(iter(columns.named(table, as_list(options.get("question")), "--question")), None)
     question = question or _question_column(file, item)

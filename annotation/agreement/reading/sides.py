@@ -11,7 +11,7 @@ from annotation.agreement.reading.alternatives import Alternative, Unclear
 from annotation.agreement.reading.places import NOBODY, PLACES, ROW
 from annotation.agreement.reading.responses import Reading
 from annotation.agreement.votes import FileOptions, as_list
-from annotation.files.tables import cell_text
+from annotation.files.tables import Table, cell_text
 from annotation.kinds.in_files import FileForm, Sides
 from annotation.wording import some
 
@@ -78,9 +78,14 @@ def spread_parts(row: Mapping[str, Any], spread: list[str], form: FileForm, opti
     return [{name: row.get(name) for name in spread}]
 
 
+def crowd_input(table: Table) -> list[str]:
+    """The column that names a HIT's input, if one does. An input may be in several HITs, as with its sides swapped."""
+    return as_list(table.find(*(f"Input.{name}" for name in columns.INPUT)))
+
+
 def check_input(file: Reading, item: list[str], groups: Groups, unread: list[str]) -> None:
     """Stop if rows with the same options, which would be one item, differ in a column that may be their input."""
-    if file.options.get("item"):
+    if file.options.get("item") or crowd_input(file.table):
         return
     texts = {name: list(map(cell_text, cells)) for name, cells in file.sample.items()}
     rows = range(len(texts[groups[0][0]]))
