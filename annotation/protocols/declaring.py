@@ -209,7 +209,7 @@ def set_keep(protocol: Protocol, keep: Mapping[str, Any]) -> None:
 def set_shared_rule(protocol: Protocol, shared: ConsensusRule) -> None:
     """Put an installed task's questions under another rule than their own."""
     fixed = (question.kind.typed or len(question.kind.rules(question)) == 1 for question in protocol.questions)
-    if type(protocol).decide is not Protocol.decide or all(fixed):
+    if protocol.has_own_rule or all(fixed):
         raise Mistake("consensus", f"{protocol.name} settles its answers in its own way", "Remove this setting.")
     protocol.questions = [one if one.kind.typed else ruled(one, None, shared) for one in protocol.questions]
 

@@ -135,6 +135,13 @@ def export_command(workspace: Workspace, task: str, where: str, flags: str = "")
     return f"start corpus-builder studio {where}, and in another terminal {command}"
 
 
+def handing_out_step(workspace: Workspace, task: str, where: str) -> str:
+    """What follows adding or previewing items, which the task may all have taken up before."""
+    if task in started_tasks(workspace) and not has_new_items(workspace, load_protocol(workspace, task)):
+        return f"corpus-builder status {where} (no new item waits for {task})"
+    return new_items_step(workspace, task, where)
+
+
 def new_items_step(workspace: Workspace, task: str, where: str) -> str:
     """The export that hands out items for the first time."""
     if task in paused_tasks(workspace):

@@ -42,7 +42,7 @@ def add_images(
     reading: ReadOptions = AS_FOUND,
 ) -> None:
     """Add pictures to classify and describe."""
-    from corpus_builder.campaign.advice import new_items_step
+    from corpus_builder.campaign.advice import handing_out_step
     from corpus_builder.campaign.tasks import in_place_of
     from corpus_builder.items import images
     from corpus_builder.sources import PictureColumns
@@ -59,11 +59,11 @@ def add_images(
             allow_private_hosts=allow_private_hosts or None,
             progress=progress,
         )
-        step = new_items_step(opened, in_place_of(opened, "classify"), f"-w {quoted(workspace)}")
+        step = handing_out_step(opened, in_place_of(opened, "classify"), f"-w {quoted(workspace)}")
     say("Pictures: " + ", ".join(f"{number:,} {status}" for status, number in sorted(added.statuses.items())))
     say_table(None, added.groups.items())
     if added.captioned:
-        say(f"{added.captioned:,} of them {inflect(added.captioned, 'has', 'have')} captions.")
+        say(f"{added.captioned:,} of them {inflect(added.captioned, 'has a caption', 'have captions')}.")
     for name, reason in islice(added.failures.items(), 10):
         warn(f"Warning: {name}: {reason}")
     if len(added.failures) > 10:

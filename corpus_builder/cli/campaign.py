@@ -272,7 +272,7 @@ def add_pairs(
     reading: ReadOptions = AS_FOUND,
 ) -> None:
     """Add sentence pairs for the relatedness and entailment tasks."""
-    from corpus_builder.campaign.advice import new_items_step
+    from corpus_builder.campaign.advice import handing_out_step
     from corpus_builder.campaign.tasks import in_place_of
     from corpus_builder.items import pairs
     from corpus_builder.workspace.folder import started
@@ -281,7 +281,7 @@ def add_pairs(
         added = pairs.add_pairs(
             opened, table, a_column=a_column, b_column=b_column, limit=limit, reading=reading, progress=progress
         )
-        step = new_items_step(opened, in_place_of(opened, "relatedness"), f"-w {quoted(workspace)}")
+        step = handing_out_step(opened, in_place_of(opened, "relatedness"), f"-w {quoted(workspace)}")
     repeats, there = count(added.duplicates, "repeat"), count(added.already_there, "row")
     say(f"{count(added.added, 'pair')} added, {repeats}, {there} already there.")
     next_step(step)

@@ -181,7 +181,7 @@ def add_candidates(
     reading: ReadOptions = AS_FOUND,
 ) -> None:
     """Add your own pictures for each sentence, from retrieval or generators, for best-match."""
-    from corpus_builder.campaign.advice import new_items_step
+    from corpus_builder.campaign.advice import handing_out_step
     from corpus_builder.campaign.tasks import in_place_of
     from corpus_builder.cli.crawl import say_funnel
     from corpus_builder.items import candidates
@@ -199,7 +199,7 @@ def add_candidates(
             reading=reading,
             progress=progress,
         )
-        step = new_items_step(opened, in_place_of(opened, "best-match"), f"-w {quoted(workspace)}")
+        step = handing_out_step(opened, in_place_of(opened, "best-match"), f"-w {quoted(workspace)}")
     if as_json:
         say_json(asdict(added))
     else:

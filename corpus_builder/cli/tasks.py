@@ -20,14 +20,14 @@ def preview(
 ) -> None:
     """Check a task, and show its real page on a few items. Nothing is assigned."""
     from corpus_builder import studio
-    from corpus_builder.campaign.advice import new_items_step
+    from corpus_builder.campaign.advice import handing_out_step
     from corpus_builder.campaign.tasks import meant_task
     from corpus_builder.workspace import Workspace
 
     with Workspace(workspace) as opened, progress_bars() as progress:
         task = meant_task(opened, task)
         shown = studio.preview(opened, task, limit=limit, url=url, progress=progress)
-        step = new_items_step(opened, task, f"-w {quoted(workspace)}")
+        step = handing_out_step(opened, task, f"-w {quoted(workspace)}")
     say(f"{task} on {count(shown.items, 'item')}, for the manager's login. Answers there do not count.\n  {shown.url}")
     say(f"Its guidelines are in {shown.guidelines}. Edit them or the task, and preview again.")
     next_step(step)

@@ -205,6 +205,25 @@ def test_pairs_are_added_as_they_were_read(text, flags):
     assert cli("stats", "-w", "w", "--json").json["pairs"] == described_pairs.json
 
 
+@pytest.mark.parametrize("command", ["add-pairs", "add-images", "add-candidates"])
+def test_an_export_is_suggested_only_while_added_items_wait(command):
+    def add(rows):
+        for number in range(2 * rows):
+            Path(f"{number}.jpg").write_bytes(photo(number))
+        lines = {
+            "add-pairs": ["sentence_a,sentence_b", *(f"Dog {n} runs.,It moves." for n in range(rows))],
+            "add-images": ["image", *(f"{n}.jpg" for n in range(rows))],
+            "add-candidates": ["sentence,image", *(f"Dog {n // 2} runs.,{n}.jpg" for n in range(2 * rows))],
+        }
+        Path("rows.csv").write_text("\n".join(lines[command]), encoding="utf-8")
+        return cli(command, "rows.csv", "-w", "w")
+
+    for rows in (1, 2):
+        *_, export = suggested(add(rows))
+        assert ": 1 item." in run(*export, "--output", f"out{rows}").out
+        assert suggested(add(rows)) == [["corpus-builder", "status", "-w", "w"]]
+
+
 def test_from_a_corpus_in_the_papers_layout_to_a_comparison(tmp_path):
     write_corpus(tmp_path / "my corpus", images=False)
     assert len(loaded(cli("stats", "release", "my corpus"))) == 24

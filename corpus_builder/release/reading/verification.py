@@ -139,6 +139,7 @@ def _check_rows(root: Path, manifest: Manifest, name: str, progress: Progress) -
     if repeated := [id for id, times in ids.items() if times > 1]:
         yield f"{name}: {count(len(repeated), 'id occurs', 'ids occur')} more than once, such as {repeated[0]}"
     if unfit:
-        yield f"{name}: {len(unfit):,} dev and test samples rest on a model, such as {unfit[0]}"
+        rest = count(len(unfit), "dev or test sample rests", "dev and test samples rest")
+        yield f"{name}: {rest} on a model, such as {unfit[0]}"
     if unhashed:
         yield f"{name}: the image_phash of {unhashed[0]} is not 16 hex digits"
