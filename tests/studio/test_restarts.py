@@ -1,5 +1,6 @@
 """The life of the `studio` command: its first start, its address, a kill, a full disk and a restore."""
 
+import gc
 import os
 import signal
 import socket
@@ -17,6 +18,7 @@ from annotation.errors import InputError, UnfinishedError
 from annotation.labelstudio import editor
 from corpus_builder.campaign.assigning import assign
 from corpus_builder.studio.server import app, login
+from corpus_builder.studio.server.state import Server
 from corpus_builder.workspace import Workspace
 from tests.support.campaigns import add_ready_sentences
 from tests.support.commands import cli
@@ -49,6 +51,25 @@ def test_no_other_server_can_take_the_port_during_the_start(workspace, no_editor
     monkeypatch.setattr(app, "create_app", create_beside_a_rival)
     with served(workspace) as server:
         assert requests.get(f"{server.url}/health").ok
+
+
+def test_a_connection_that_outlives_its_thread_is_dropped_without_a_traceback(workspace, monkeypatch):
+    printed, frames = [], []
+    monkeypatch.setattr(sys, "unraisablehook", printed.append)
+    with Server(workspace, {}, print) as server:
+        current = server.current
+
+        def hold_the_caller():  # as the traceback of a caught error does
+            frames.append(sys._getframe(1))
+            return current()
+
+        monkeypatch.setattr(server, "current", hold_the_caller)
+        with ThreadPoolExecutor(1) as thread:
+            assert thread.submit(server.workspace).result().root == workspace.root
+        assert frames
+        frames.clear()
+        gc.collect()
+    assert not printed
 
 
 def test_the_address_stays_until_the_user_moves_it(workspace, no_editor, tmp_path):

@@ -69,11 +69,13 @@ class _Handle:
     """One thread's connection to a workspace, which is closed when the thread lets go of it."""
 
     def __init__(self, source: Workspace) -> None:
+        self._thread = threading.get_ident()
         self.source, self.workspace = source, source.reopened()
         tune_for_serving(self.workspace)
 
     def __del__(self) -> None:
-        if hasattr(self, "workspace"):
+        # A caught error's traceback can keep this until another thread collects it. Then sqlite3 closes it unasked.
+        if hasattr(self, "workspace") and self._thread == threading.get_ident():
             self.workspace.close()
 
 
